@@ -9,6 +9,8 @@ SLOTS = "taskmanager.numberOfTaskSlots"
 PARALLELISM = "parallelism.default"
 INCREMENTAL = "execution.checkpointing.incremental"
 LIMIT_FACTOR = "kubernetes.taskmanager.memory.limit-factor"
+CPU_AMOUNT = "kubernetes.taskmanager.cpu.amount"
+CPU_LIMIT_FACTOR = "kubernetes.taskmanager.cpu.limit-factor"
 
 PROCESS_SIZE = MEMORY + "process.size"
 FLINK_SIZE = MEMORY + "flink.size"
@@ -27,3 +29,8 @@ WRITE_BUFFER_COUNT = ROCKSDB + "writebuffer.count"
 BLOCK_CACHE_SIZE = ROCKSDB + "block.cache-size"
 COMPRESSION = ROCKSDB + "compression.per.level"
 PREDEFINED = ROCKSDB + "predefined-options"
+
+
+def is_read_at_start(key: str) -> bool:
+    """Whether only the TaskManager's own configuration can set this key, and a job cannot."""
+    return key.startswith(("taskmanager.", "env.java.")) or key == FIXED_PER_TM

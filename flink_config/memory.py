@@ -163,7 +163,9 @@ class _Range:
 
     def require(self, left: int, remove: str) -> None:
         if not self.low <= left <= self.high:
-            bound = f"at least {human_size(self.low)}" if left < self.low else f"at most {human_size(self.high)}"
+            bound = (
+                f"at least {human_size(self.low)}" if left < self.low else f"at most {human_size(self.high)}"
+            )
             raise RefusedError(
                 f"the explicit sizes leave {human_size(left)} for {self.part}, which must be {bound}; "
                 "remove this key and let Flink derive it",

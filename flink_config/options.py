@@ -15,10 +15,20 @@ from flink_config.sizes import parse_size
 from flink_config.spelling import is_known, suggest
 from flink_config.values import check_value, parse_float, parse_int
 
-__all__ = ["canonical", "current_name", "default", "effective", "is_known", "refused_values", "suggest", "validate"]
+__all__ = [
+    "canonical",
+    "current_name",
+    "default",
+    "effective",
+    "is_known",
+    "refused_values",
+    "suggest",
+    "validate",
+]
 
 _POSITIVE_COUNTS = frozenset(
-    ROCKSDB + name for name in ("thread.num", "log.file-num", "writebuffer.count", "writebuffer.number-to-merge")
+    ROCKSDB + name
+    for name in ("thread.num", "log.file-num", "writebuffer.count", "writebuffer.number-to-merge")
 ) | {keys.SLOTS}
 _POSITIVE_SIZES = frozenset(
     ROCKSDB + name

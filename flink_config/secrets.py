@@ -86,5 +86,9 @@ def _secret_spans(text: str) -> Iterator[tuple[int, int]]:
             if group == "logged" and "." not in match["name"]:
                 continue
             # A class named in a stack trace is followed by its message, which must stay readable.
-            if match[group] and is_secret(match["name"]) and not match["name"].endswith(("Exception", "Error")):
+            if (
+                match[group]
+                and is_secret(match["name"])
+                and not match["name"].endswith(("Exception", "Error"))
+            ):
                 yield match.span(group)

@@ -46,7 +46,9 @@ _QUANTITY_UNITS = {
     **{unit + "i": Fraction(1024**power) for power, unit in enumerate("KMGTPE", 1)},
 }
 _WHOLE_NUMBER_AND_UNIT = re.compile(r"\s*0*([0-9]{1,30})\s*([a-zµ]*)\s*", re.ASCII)
-_QUANTITY = re.compile(r"\+?([0-9]{1,30}(?:\.[0-9]{0,30})?|\.[0-9]{1,30})(?:[eE]([+-]?[0-9]{1,2})|([A-Za-z]*))")
+_QUANTITY = re.compile(
+    r"\+?([0-9]{1,30}(?:\.[0-9]{0,30})?|\.[0-9]{1,30})(?:[eE]([+-]?[0-9]{1,2})|([A-Za-z]*))"
+)
 
 
 def parse_size(text: str) -> int:

@@ -103,3 +103,16 @@ _PARSERS: dict[str, Callable[[str], object]] = {
     "memorysize": parse_size,
     "duration": lambda text: _ISO_DURATION.fullmatch(text.strip()) or parse_duration(text),
 }
+
+
+def same_value(key: str, left: str | None, right: str | None) -> bool:
+    """Whether Flink reads the two as one value, as it does `64m` and `64 mb`."""
+    if left == right or left is None or right is None or key not in declarations():
+        return left == right
+    option = declarations()[key][0]
+    parse = str.upper if option.type == "enum" else _PARSERS.get(option.type, str)
+    items = parse_list if option.is_list else lambda text: [text]
+    try:
+        return [*map(parse, items(left))] == [*map(parse, items(right))]
+    except InputError:
+        return False

@@ -1,0 +1,182 @@
+"""From sections of settings to the options that Flink ends up with."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from flink_config import keys
+from flink_config.errors import InputError, RefusedError
+from flink_config.files.model import Entry, FlinkConfig, Kind, Section
+from flink_config.files.source import Source
+from flink_config.files.templates import PLACEHOLDER, UNRENDERED
+from flink_config.files.tree import Node
+from flink_config.findings import Finding
+from flink_config.lookup import current_name, name_rank, read
+from flink_config.memory import split_memory
+from flink_config.sizes import MIB, format_size, parse_size
+from flink_config.values import check_value, parse_float, parse_int, same_value
+
+T = TypeVar("T")
+
+# A placeholder in one of these would make every figure a guess.
+_DECISIVE = (keys.MEMORY, keys.SLOTS, keys.BACKEND, keys.ROCKSDB + "memory.", keys.LIMIT_FACTOR)
+_NETWORK_KEYS = tuple(f"{keys.MEMORY}network.{name}" for name in ("min", "max", "fraction"))
+_BUFFER_COUNT = "taskmanager.network.numberOfBuffers"
+
+
+@dataclass(frozen=True)
+class Container:
+    """What the file says about the TaskManager's container."""
+
+    limit_bytes: int | None = None
+    limit_line: int | None = None
+    cpus: float | None = None
+    image: str | None = None
+    flink_version: str | None = None
+
+
+def assemble(
+    source: Source,
+    kind: Kind,
+    sections: Sequence[Section],
+    container: Container | None = None,
+    name: str | None = None,
+) -> FlinkConfig:
+    container = container or Container()
+    findings = [finding for section in sections for finding in section.findings]
+    options, lines = {}, {}
+    for key, entry in _winners(source, sections, findings).items():
+        line = source.line_at(entry.start) if entry.start >= 0 else None
+        if _is_unfilled(source, key, entry):
+            message = (
+                "the value is a placeholder, so it is left out of this check; render the file to include it"
+            )
+            findings.append(Finding("info", "placeholder", key, line, message))
+            continue
+        options[key] = entry.value
+        if line:
+            lines[key] = line
+    config = FlinkConfig(
+        source.path,
+        kind,
+        options,
+        name=name,
+        limit_bytes=container.limit_bytes,
+        limit_stated=container.limit_bytes is not None,
+        limit_line=container.limit_line,
+        cpus=container.cpus,
+        slots=_count(options, keys.SLOTS) or 1,
+        image=container.image,
+        flink_version=container.flink_version or image_version(container.image),
+        parallelism=_count(options, keys.PARALLELISM),
+        lines=lines,
+        findings=tuple(findings),
+        sections=tuple(sections),
+    )
+    if config.is_flink_1:
+        config = replace(config, options={**options, **_legacy_network(options)})
+    return config if config.limit_stated else _with_implied_limit(config)
+
+
+def scalar(source: Source, node: Node, key: str, parse: Callable[[str], T]) -> T | None:
+    """A field of the surrounding file, parsed; None if it is absent."""
+    if not node:
+        return None
+    if PLACEHOLDER.search(node.text):
+        raise source.error(UNRENDERED, node.start, key)
+    try:
+        return parse(node.text)
+    except InputError as error:
+        raise source.error(error.message, node.start, key) from None
+
+
+def image_version(image: str | None) -> str | None:
+    """The Flink version in an official image's tag. Another image's tag is the version of the job."""
+    match = re.search(r"(?:^|/)flink:([12]\.[0-9]{1,2})(?![0-9])", image or "")
+    return match[1] if match else None
+
+
+def _winners(source: Source, sections: Sequence[Section], findings: list[Finding]) -> dict[str, Entry]:
+    candidates: dict[str, list[tuple[Entry, Section]]] = {}
+    for section in sections:
+        for entry in section.entries:
+            if entry.value or (entry.trail and entry.trail[-1][2]):
+                candidates.setdefault(current_name(entry.key), []).append((entry, section))
+    reported = {finding.key for finding in findings if finding.code == "duplicate-key"}
+    winners = {}
+    for key, written in candidates.items():
+        read_here = [
+            e for e, section in written if not (section.on_jobmanager and keys.is_read_at_start(key))
+        ]
+        winner = min(reversed(read_here), key=lambda entry: name_rank(entry.key), default=None)
+        if winner:
+            winners[key] = winner
+        for entry, _ in written:
+            if (
+                entry.start < 0
+                or entry.key in reported
+                or (winner and same_value(key, entry.value, winner.value))
+            ):
+                continue
+            if winner and winner.start >= 0:
+                message = (
+                    f"has no effect, as line {source.line_at(winner.start)} overrides it; keep one of the two"
+                )
+            elif key.startswith((keys.MEMORY, keys.SLOTS)):
+                message = "has no effect on the JobManager's service; move it to the TaskManager's"
+            else:
+                continue
+            findings.append(Finding("warning", "overridden", entry.key, source.line_at(entry.start), message))
+    return winners
+
+
+def _is_unfilled(source: Source, key: str, entry: Entry) -> bool:
+    if not PLACEHOLDER.search(entry.value):
+        return False
+    if key.startswith(_DECISIVE):
+        raise source.error(UNRENDERED, entry.start, entry.key)
+    try:
+        check_value(key, entry.value)
+    except RefusedError:
+        return True
+    return False
+
+
+def _count(options: dict[str, str], key: str) -> int | None:
+    """None also for a bad value, which the lint and `validate` report with its line."""
+    with suppress(InputError):
+        count = parse_int(options.get(key, ""))
+        return count if count > 0 else None
+    return None
+
+
+def _legacy_network(options: dict[str, str]) -> dict[str, str]:
+    """Flink 1.x turns a buffer count into a fixed network size, unless a newer network key is set."""
+    if _BUFFER_COUNT in options and not any(key in options for key in _NETWORK_KEYS):
+        with suppress(RefusedError):
+            size = read(options, _BUFFER_COUNT, parse_int) * read(
+                options, keys.MEMORY + "segment-size", parse_size
+            )
+            return dict.fromkeys(_NETWORK_KEYS[:2], format_size(size))
+    return {}
+
+
+def _with_implied_limit(config: FlinkConfig) -> FlinkConfig:
+    """On Kubernetes, Flink asks for the process size times the limit factor, in whole MiB."""
+    options = config.options
+    try:
+        by_size = keys.PROCESS_SIZE in options
+        process = read(options, keys.PROCESS_SIZE, parse_size) if by_size else split_memory(options).process
+        factor = read(options, keys.LIMIT_FACTOR, parse_float)
+    except RefusedError:
+        return config
+    if config.kind != "flinkdeployment" and (keys.LIMIT_FACTOR not in options or config.kind == "compose"):
+        return replace(config, limit_bytes=process)
+    if not 0 < factor < 1000:
+        return config
+    line = config.line_of(keys.LIMIT_FACTOR) or config.line_of(keys.PROCESS_SIZE)
+    return replace(config, limit_bytes=int(process // MIB * factor) * MIB, limit_stated=True, limit_line=line)

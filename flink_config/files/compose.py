@@ -1,0 +1,106 @@
+"""Docker Compose services on Flink's official image."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from fractions import Fraction
+
+from flink_config.errors import InputError
+from flink_config.files.assemble import Container, assemble, scalar
+from flink_config.files.embedded import command_section, command_words, runs
+from flink_config.files.image import environment_sections, shipped_section
+from flink_config.files.model import FlinkConfig, Section
+from flink_config.files.resources import parse_cpus
+from flink_config.files.source import Source
+from flink_config.files.templates import with_defaults
+from flink_config.files.tree import Node
+from flink_config.findings import Finding
+from flink_config.secrets import quoted
+
+_CONFIG_MOUNT = re.compile(r"/opt/flink/conf(/|/config\.yaml|/flink-conf\.yaml)?(:|$)")
+
+
+def read_compose(source: Source, document: Node) -> list[FlinkConfig]:
+    services = {name.text: service for name, service in document.get("services").merged_pairs()}
+    task_managers = _with_role(services, "taskmanager", "taskmanager")
+    job_managers = _with_role(services, "jobmanager|standalone-job", "jobmanager")
+    if not task_managers:
+        raise source.error("no service runs a TaskManager; give the file with `command: taskmanager`")
+    if (
+        len(job_managers) > 1
+        and len({_variables(s).get("FLINK_PROPERTIES", s).text for s in job_managers.values()}) > 1
+    ):
+        raise source.error("there are JobManagers with different settings; give a file with one cluster")
+    # A job submitted beside the JobManager carries its settings, which beat the TaskManager's own.
+    job_sections = [
+        replace(section, on_jobmanager=True)
+        for service in job_managers.values()
+        for section in _sections(source, service)
+    ]
+    return [_read_service(source, name, service, job_sections) for name, service in task_managers.items()]
+
+
+def parse_docker_size(text: str) -> int:
+    """Docker's sizes are binary, and may have decimals."""
+    match = re.fullmatch(r"([0-9]{1,20}(?:\.[0-9]{1,9})?) ?([kmgt]?)i?b?", text.lower())
+    if not match:
+        raise InputError(f"{quoted(text)} is not a Docker size; write it like 2g or 1536m")
+    return int(Fraction(match[1]) * 1024 ** " kmgt".index(match[2] or " "))
+
+
+def _read_service(source: Source, name: str, service: Node, job_sections: list[Section]) -> FlinkConfig:
+    limits = service.get("deploy", "resources", "limits")
+    memory, cpus = limits.get("memory") or service.get("mem_limit"), limits.get("cpus") or service.get("cpus")
+    container = Container(
+        limit_bytes=scalar(source, _filled(memory), "mem_limit", parse_docker_size) or None,
+        limit_line=source.line_at(memory.start) if memory else None,
+        cpus=scalar(source, _filled(cpus), "cpus", parse_cpus) or None,
+        image=_filled(service.get("image")).value,
+    )
+    base = shipped_section()
+    mounts = [item.get("target") or item for item in service.get("volumes").items]
+    elsewhere = [
+        *(m for m in mounts if _CONFIG_MOUNT.search(m.text)),
+        service.get("env_file"),
+        service.get("extends"),
+    ]
+    for node in filter(None, elsewhere):
+        message = (
+            "settings in this other file are not read, so the figures may be incomplete; check that file too"
+        )
+        base.findings.append(
+            Finding("warning", "settings-elsewhere", None, source.line_at(node.start), message)
+        )
+    return assemble(source, "compose", [base, *_sections(source, service), *job_sections], container, name)
+
+
+def _with_role(services: dict[str, Node], commands: str, word: str) -> dict[str, Node]:
+    by_command = {name: service for name, service in services.items() if runs(commands, _words(service))}
+    return by_command or {name: s for name, s in services.items() if word in re.sub("[-_]", "", name.lower())}
+
+
+def _words(service: Node) -> list[Node]:
+    return [_filled(word) for word in command_words(service.get("entrypoint"), service.get("command"))]
+
+
+def _variables(service: Node) -> dict[str, Node]:
+    environment = service.get("environment")
+    listed = {item.text.partition("=")[0].strip(): item for item in environment.items if "=" in item.text}
+    return listed or {name.text: value for name, value in environment.merged_pairs()}
+
+
+def _sections(source: Source, service: Node) -> list[Section]:
+    for item in service.get("environment").items:
+        if item.pairs and item.pairs[0][0].text.startswith("FLINK_PROPERTIES"):
+            raise source.error(
+                "YAML reads this item as a map; start it with `- |` on its own line", item.start
+            )
+    return [
+        *environment_sections(source, _variables(service), interpolate=True),
+        command_section(_words(service)),
+    ]
+
+
+def _filled(node: Node) -> Node:
+    return replace(node, text=with_defaults(node.text))

@@ -1,0 +1,94 @@
+"""What a config file says, whatever its format."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from flink_config import keys
+from flink_config.files.tree import Node
+from flink_config.findings import Finding
+from flink_config.lookup import current_name
+
+Kind = Literal["flink-conf", "config-yaml", "flinkdeployment", "configmap", "compose", "helm", "sql"]
+Syntax = Literal["lines", "properties", "yaml", "resource", "fixed"]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One setting as written. `trail` holds the YAML maps and pairs that lead to it."""
+
+    key: str
+    value: str
+    start: int
+    value_span: tuple[int, int] = (0, 0)
+    trail: tuple[tuple[Node, Node, Node], ...] = ()
+
+
+@dataclass
+class Section:
+    """A run of settings in one syntax. A later section of a configuration beats an earlier one."""
+
+    syntax: Syntax
+    entries: list[Entry] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    span: tuple[int, int] = (0, 0)
+    indent: str = ""
+    root: Node | None = None
+    # Where the map of settings belongs, for one that is still absent or empty: (parent, its key).
+    home: tuple[Node, str] | None = None
+    strings_only: bool = False
+    on_jobmanager: bool = False
+    # For a "fixed" section, why it cannot be edited and what to do.
+    obstacle: str = ""
+
+
+@dataclass(frozen=True)
+class Job:
+    """The job of a FlinkDeployment."""
+
+    jar_uri: str | None = None
+    entry_class: str | None = None
+    args: tuple[str, ...] = ()
+    upgrade_mode: str = "stateless"
+
+
+@dataclass(frozen=True)
+class FlinkConfig:
+    """One TaskManager and its job. `options` is what they get, under Flink's current keys.
+
+    Where the file states no limit, `limit_bytes` is the process size and `limit_stated` is false.
+    """
+
+    path: Path
+    kind: Kind
+    options: dict[str, str] = field(repr=False)
+    name: str | None = None
+    limit_bytes: int | None = None
+    limit_stated: bool = False
+    limit_line: int | None = None
+    cpus: float | None = None
+    slots: int = 1
+    image: str | None = None
+    flink_version: str | None = None
+    parallelism: int | None = None
+    job: Job | None = field(default=None, repr=False)
+    lines: dict[str, int] = field(default_factory=dict, repr=False)
+    findings: tuple[Finding, ...] = field(default=(), repr=False)
+    sections: tuple[Section, ...] = field(default=(), repr=False, compare=False)
+
+    def line_of(self, key: str) -> int | None:
+        """The line whose value Flink uses for this key, under any of its names."""
+        return self.lines.get(current_name(key))
+
+    @property
+    def backend(self) -> str | None:
+        """`rocksdb`, `forst` or another name in lower case; None where the file selects none."""
+        name = self.options.get(keys.BACKEND, "").lower()
+        factories = (known for known in ("rocksdb", "forst") if name.endswith(known + "statebackendfactory"))
+        return next(factories, name) or None
+
+    @property
+    def is_flink_1(self) -> bool:
+        return self.kind == "flink-conf" or (self.flink_version or "").startswith("1.")
