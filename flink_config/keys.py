@@ -28,6 +28,7 @@ WRITE_BUFFER_SIZE = ROCKSDB + "writebuffer.size"
 WRITE_BUFFER_COUNT = ROCKSDB + "writebuffer.count"
 BLOCK_CACHE_SIZE = ROCKSDB + "block.cache-size"
 COMPRESSION = ROCKSDB + "compression.per.level"
+PARTITIONED_FILTERS = ROCKSDB + "memory.partitioned-index-filters"
 PREDEFINED = ROCKSDB + "predefined-options"
 
 

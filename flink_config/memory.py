@@ -81,7 +81,8 @@ def largest_managed_fraction(options: Mapping[str, str], min_task_heap: int = 0)
     """
     others = {key: value for key, value in canonical(options).items() if key != keys.MANAGED_SIZE}
     refusal = RefusedError(
-        f"no managed fraction leaves {human_size(min_task_heap)} of task heap; give the TaskManager more memory",
+        f"no managed fraction leaves {human_size(min_task_heap)} of task heap; "
+        "give the TaskManager more memory",
         key=keys.PROCESS_SIZE,
     )
     for percent in range(99, -1, -1):

@@ -124,7 +124,7 @@ def _winners(source: Source, sections: Sequence[Section], findings: list[Finding
                 continue
             if winner and winner.start >= 0:
                 message = (
-                    f"has no effect, as line {source.line_at(winner.start)} overrides it; keep one of the two"
+                    f"has no effect, as line {source.line_at(winner.start)} overrides it; remove this line"
                 )
             elif key.startswith((keys.MEMORY, keys.SLOTS)):
                 message = "has no effect on the JobManager's service; move it to the TaskManager's"

@@ -45,7 +45,9 @@ def embedded_section(source: Source, node: Node, read: SectionReader) -> Section
         [Entry(entry.key, entry.value, node.start) for entry in section.entries],
         [replace(finding, line=line) for finding in section.findings],
         span=node.span,
-        obstacle="these settings are in a quoted or folded string; rewrite it as a `|` block, one setting a line",
+        obstacle=(
+            "these settings are in a quoted or folded string; rewrite it as a `|` block, one setting a line"
+        ),
     )
 
 

@@ -21,7 +21,10 @@ from flink_config.spelling import is_known
 
 _OLD_NAME = re.compile(r"(?i)flink-conf(?![a-z])")
 _WRAPPER = re.compile(r"(?m)(?:^|\r)(apiVersion|services):")
-_FORMATS = "flink-conf.yaml, config.yaml, a FlinkDeployment, a ConfigMap, a Compose file, Helm values or a .sql script"
+_FORMATS = (
+    "flink-conf.yaml, config.yaml, a FlinkDeployment, a ConfigMap, a Compose file, "
+    "Helm values or a .sql script"
+)
 
 
 def read_source(source: Source) -> list[FlinkConfig]:
@@ -51,7 +54,10 @@ def _read_flink_conf(source: Source) -> FlinkConfig:
     section = flink_conf_section(source, source.text, 0)
     _require_settings(source, section)
     if source.has_bom and section.entries and section.entries[0].start == 0:
-        message = "Flink 1.x takes the byte order mark as part of this key, and ignores it; save the file without one"
+        message = (
+            "Flink 1.x takes the byte order mark as part of this key, and ignores it; "
+            "save the file without one"
+        )
         section.findings.append(Finding("warning", "byte-order-mark", section.entries[0].key, 1, message))
     return assemble(source, "flink-conf", [section])
 

@@ -43,7 +43,10 @@ def _add(source: Source, section: Section, start: int, statement: str) -> None:
             "cannot read this statement; write SET 'key' = 'value'; with straight quotes", start
         )
     if keys.is_read_at_start(current_name(key)):
-        message = "SET cannot change a TaskManager that is already running; move this to the cluster's configuration"
+        message = (
+            "SET cannot change a TaskManager that is already running; "
+            "move this to the cluster's configuration"
+        )
         section.findings.append(Finding("warning", "set-too-late", key, source.line_at(start), message))
     else:
         section.entries.append(Entry(key, value, start))

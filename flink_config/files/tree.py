@@ -149,7 +149,8 @@ class _Builder:
         self.nodes += nodes
         if depth > MAX_DEPTH or self.nodes > MAX_NODES:
             raise self.source.error(
-                f"the YAML is nested deeper than {MAX_DEPTH} levels or expands to more than {MAX_NODES:,} values; "
+                f"the YAML is nested deeper than {MAX_DEPTH} levels or expands to more than "
+                f"{MAX_NODES:,} values; "
                 "give a file with the Flink job's part only",
                 offset,
             )

@@ -57,7 +57,10 @@ def _report_repeats(source: Source, section: Section, parent: Node, prefix: str)
     for name, node in parent.pairs:
         line = source.line_at(name.start)
         if name.text in seen:
-            message = f"also on line {seen[name.text]}, and Flink refuses a config.yaml that repeats a key; keep one"
+            message = (
+                f"also on line {seen[name.text]}, and Flink refuses a config.yaml that repeats a key; "
+                "keep one"
+            )
             section.findings.append(Finding("error", "duplicate-key", prefix + name.text, line, message))
         seen[name.text] = line
         _report_repeats(source, section, node, f"{prefix}{name.text}.")

@@ -1,0 +1,9 @@
+"""Changing settings in a user's file, and nothing else in it."""
+
+from flink_config.edit.cautions import cautions
+from flink_config.edit.changes import ConfigChanges
+from flink_config.edit.editing import EDITABLE_KINDS, edited
+from flink_config.edit.result import Edit
+from flink_config.edit.snippets import snippet
+
+__all__ = ["EDITABLE_KINDS", "ConfigChanges", "Edit", "cautions", "edited", "snippet"]

@@ -1,0 +1,48 @@
+"""A change as text to paste, for files that are not edited."""
+
+from __future__ import annotations
+
+from flink_config import keys
+from flink_config.edit.changes import ConfigChanges
+from flink_config.edit.quoting import yaml_scalar
+from flink_config.errors import InputError
+from flink_config.secrets import redact_options
+
+
+def snippet(kind: str, changes: ConfigChanges) -> str:
+    """`kind` is a file kind, or `yaml` for flat YAML. Secrets are hidden."""
+    changes = changes.normalised()
+    overrides = redact_options(changes.overrides)
+    removals = [f"# Remove {key}" for key in changes.removals]
+    if kind == "sql":
+        lines = _sql(overrides, changes)
+    elif kind in ("helm", "flinkdeployment"):
+        pairs = [f"  {key}: " + yaml_scalar(value, '"') for key, value in overrides.items()]
+        lines = [*removals, *(["flinkConfiguration:", *pairs] if pairs else [])]
+    elif kind in ("yaml", "config-yaml", "configmap"):
+        lines = [*removals, *(f"{key}: {yaml_scalar(value)}" for key, value in overrides.items())]
+    elif kind in ("flink-conf", "compose"):
+        # These are not YAML: quotes would become part of the value.
+        lines = [*removals, *(f"{key}: {value}" for key, value in overrides.items())]
+    else:
+        raise InputError(f"there is no snippet for {kind}; ask for helm, sql or yaml")
+    return "".join(line + "\n" for line in lines)
+
+
+def _sql(overrides: dict[str, str], changes: ConfigChanges) -> list[str]:
+    lines, cluster = [], []
+    for key, value in overrides.items():
+        if keys.is_read_at_start(key):
+            cluster.append(f"--   {key}: {yaml_scalar(value)}")
+        else:
+            escaped = value.replace("'", "''")
+            lines.append(f"SET '{key}' = '{escaped}';")
+    for key in changes.removals:
+        if keys.is_read_at_start(key):
+            cluster.append(f"--   remove {key}")
+        else:
+            # RESET would only go back to the cluster's value.
+            lines.append(f"-- Remove {key} from this script and from the cluster's configuration.")
+    if cluster:
+        lines.append("-- SET cannot change TaskManager memory. Change these in the cluster's configuration:")
+    return lines + cluster

@@ -1,0 +1,107 @@
+"""Edits to settings in a YAML map, made in the text so that nothing else moves."""
+
+from __future__ import annotations
+
+import re
+
+from flink_config.edit.placement import best_neighbour
+from flink_config.edit.quoting import yaml_scalar
+from flink_config.edit.splice import Splice, add_line, drop_lines, indent_at
+from flink_config.files.model import Entry, Section
+from flink_config.files.source import Source
+from flink_config.files.tree import Node
+from flink_config.values import parse_list
+
+_COLON = re.compile(r"\s*:?")
+
+
+def replace_value(source: Source, section: Section, entry: Entry, value: str) -> Splice:
+    _, name, node = entry.trail[-1]
+    text = yaml_scalar(value, node.style, strings_only=section.strings_only)
+    if node.kind == "list" and node.style == "flow" and not section.strings_only:
+        text = f"[{', '.join(map(yaml_scalar, parse_list(value)))}]"
+    start, end = node.span[0], _end(source, name, node)
+    if start == node.span[1] or source.line_at(start) != source.line_at(name.end):
+        return Splice(name.end, end, f": {text}")
+    return Splice(start, end, text)
+
+
+def remove(source: Source, section: Section, entry: Entry) -> Splice:
+    # A map that is left with no keys would be a null, so it goes too.
+    depth = len(entry.trail) - 1
+    while depth > 0 and len(entry.trail[depth][0].pairs) == 1:
+        depth -= 1
+    parent, name, node = entry.trail[depth]
+    end = _end(source, name, node)
+    if parent.style != "flow":
+        return drop_lines(source, name.start, end)
+    index = next((i for i, pair in enumerate(parent.pairs) if pair[0] is name), 0)
+    if index + 1 < len(parent.pairs):
+        return Splice(name.start, parent.pairs[index + 1][0].start, "")
+    if index > 0:
+        return Splice(_end(source, *parent.pairs[index - 1]), end, "")
+    return Splice(name.start, parent.end - 1, "")
+
+
+def add(source: Source, section: Section, key: str, value: str) -> Splice:
+    text = yaml_scalar(value, '"' if section.strings_only else "")
+    if section.root is None:
+        return _add_first(source, section, f"{key}: {text}")
+    parent, rest = _deepest_map(section.root, key)
+    if parent.style == "flow":
+        return _add_to_flow(source, parent, rest, text)
+    neighbours = [(name.text, _end(source, name, node)) for name, node in parent.pairs]
+    indent = indent_at(source, parent.pairs[0][0].start)
+    return add_line(source, best_neighbour(source, rest, neighbours), f"{indent}{rest}: {text}")
+
+
+def _deepest_map(parent: Node, key: str) -> tuple[Node, str]:
+    """The innermost existing map that the key belongs in, and the rest of the key."""
+    for name, node in sorted(parent.pairs, key=lambda pair: -len(pair[0].text)):
+        if node.pairs and not node.alias_span and key.startswith(name.text + "."):
+            return _deepest_map(node, key.removeprefix(name.text + "."))
+    return parent, key
+
+
+def _add_to_flow(source: Source, parent: Node, key: str, text: str) -> Splice:
+    # A quoted key shows that this may be JSON, which must stay JSON.
+    quote = '"' if parent.pairs and parent.pairs[0][0].style == '"' else ""
+    if not parent.pairs:
+        return Splice(parent.end - 1, parent.end - 1, f"{key}: {text}")
+    name, node = parent.pairs[-1]
+    own_line = source.line_at(name.start) != source.line_at(parent.start)
+    gap = source.newline + indent_at(source, name.start) if own_line else " "
+    end = _end(source, name, node)
+    return Splice(end, end, f",{gap}{quote}{key}{quote}: {text}")
+
+
+def _add_first(source: Source, section: Section, setting: str) -> Splice:
+    """The first setting, where the map that holds them is absent or has no value."""
+    if section.home is None:
+        return add_line(source, len(source.text[: section.span[1]].rstrip()), section.indent + setting)
+    parent, holder = section.home
+    if parent.style == "flow":
+        return _add_to_flow(source, parent, holder, f"{{{setting}}}")
+    indent = indent_at(source, parent.pairs[0][0].start)
+    below = f"{source.newline}{indent}{indent or '  '}{setting}"
+    for name, node in parent.pairs:
+        if name.text == holder and node.text:
+            return Splice(name.end, node.end, f":{below}")
+        if name.text == holder:
+            return add_line(source, name.end, below.removeprefix(source.newline))
+    neighbours = [(name.text, _end(source, name, node)) for name, node in parent.pairs]
+    return add_line(source, best_neighbour(source, holder, neighbours), f"{indent}{holder}:{below}")
+
+
+def _end(source: Source, name: Node, node: Node) -> int:
+    """Where a pair's own text ends, before any comment or blank line that the parser counts in."""
+    if node.alias_span or node.style == "flow":
+        return node.span[1]
+    if node.pairs:
+        return _end(source, *node.pairs[-1])
+    if node.items and (node.items[-1].pairs or node.items[-1].text):
+        return _end(source, name, node.items[-1])
+    if node.start == node.end:
+        colon = _COLON.match(source.text, name.end)
+        return colon.end() if colon else name.end
+    return len(source.text[: node.end].rstrip())

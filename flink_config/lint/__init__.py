@@ -1,0 +1,73 @@
+"""Explains a configuration and finds what is wrong with it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+
+from flink_config.budget import RocksDbBudget
+from flink_config.files import FlinkConfig
+from flink_config.findings import Finding
+from flink_config.lint import backend_rules, budget_rules, key_rules, memory_rules
+from flink_config.lint.subject import Subject
+from flink_config.memory import MemorySplit
+from flink_config.secrets import redact_text
+
+__all__ = ["Finding", "Review", "review"]
+
+Rule = Callable[[Subject], Iterable[Finding]]
+
+_RULES: tuple[Rule, ...] = (
+    key_rules.bad_values,
+    key_rules.unknown_keys,
+    key_rules.other_version_keys,
+    memory_rules.impossible_split,
+    memory_rules.limit_below_process,
+    memory_rules.cancelled_fraction,
+    memory_rules.starved_heap,
+    memory_rules.garbage_collector,
+    backend_rules.backend_choice,
+    backend_rules.full_checkpoints,
+)
+# These also run when no backend is selected, since the job's code may select RocksDB.
+_ROCKSDB_RULES: tuple[Rule, ...] = (
+    backend_rules.wrong_units,
+    backend_rules.silently_changed,
+    budget_rules.refused_budget,
+    budget_rules.zero_budget,
+    budget_rules.unbounded_memory,
+    budget_rules.fixed_budget_beyond_limit,
+    budget_rules.constant_flushing,
+    budget_rules.ignored_keys,
+)
+_ORDER = {"error": 0, "warning": 1, "info": 2}
+
+
+@dataclass(frozen=True)
+class Review:
+    """The findings are in order of severity, then of line."""
+
+    config: FlinkConfig
+    split: MemorySplit | None
+    budget: RocksDbBudget | None
+    findings: tuple[Finding, ...]
+
+    @property
+    def has_errors(self) -> bool:
+        return any(finding.severity == "error" for finding in self.findings)
+
+
+def review(config: FlinkConfig) -> Review:
+    subject = Subject.of(config)
+    rules = _RULES + (_ROCKSDB_RULES if config.backend in ("rocksdb", None) else ())
+    found = [*config.findings, *(finding for rule in rules for finding in rule(subject))]
+    # A value that does not parse also stops the split; saying so once is enough.
+    invalid = {finding.key for finding in found if finding.code == "invalid-value"}
+    findings = dict.fromkeys(_safe(f) for f in found if f.code != "cannot-start" or f.key not in invalid)
+    ordered = sorted(findings, key=lambda finding: (_ORDER[finding.severity], finding.line or 0))
+    return Review(config, subject.split, subject.budget, tuple(ordered))
+
+
+def _safe(finding: Finding) -> Finding:
+    """A mistyped line can put its value, and so a secret, into the key."""
+    return replace(finding, key=finding.key and redact_text(finding.key[:1000])[:200])

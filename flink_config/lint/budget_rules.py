@@ -1,0 +1,127 @@
+"""Whether RocksDB's memory is bounded, and large enough to work in."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+from flink_config import keys
+from flink_config.budget import Mode, budget_mode, memory_ratios, rocksdb_budget
+from flink_config.errors import RefusedError
+from flink_config.findings import Finding
+from flink_config.lint.subject import Subject
+from flink_config.options import no_managed_memory
+from flink_config.sizes import KIB, MIB, TIB, human_size, parse_size
+
+# RocksDB flushes when its memtables reach this share of the write buffer capacity.
+_FLUSH_SHARE = 7 / 8
+# The arena of a default write buffer, against which Flink makes its own check.
+_SMALLEST_FLUSH = 8 * MIB
+
+
+def _mode(subject: Subject) -> Mode | None:
+    try:
+        return budget_mode(subject.config.options)
+    except RefusedError:
+        return None
+
+
+def refused_budget(subject: Subject) -> Iterator[Finding]:
+    options, budget = subject.config.options, subject.budget
+    try:
+        memory_ratios(options)
+        if subject.split:
+            rocksdb_budget(options, subject.split, subject.config.slots)
+        if budget and budget.mode == "managed" and budget.total == 0:
+            raise no_managed_memory(options)
+    except RefusedError as refusal:
+        yield subject.finding(
+            "error", "cannot-start", refusal.key, f"the job will not start: {refusal.message}"
+        )
+
+
+def zero_budget(subject: Subject) -> Iterator[Finding]:
+    if subject.value(keys.FIXED_PER_SLOT, parse_size) == 0:
+        message = (
+            "zero does not turn this off: it overrides managed memory and leaves RocksDB a cache of 0 bytes, "
+            "so the job crawls; remove the key"
+        )
+        yield subject.finding("error", "zero-budget", keys.FIXED_PER_SLOT, message)
+
+
+def unbounded_memory(subject: Subject) -> Iterator[Finding]:
+    if _mode(subject) == "unshared":
+        message = (
+            "RocksDB's memory is unbounded: every state in every slot gets its own write buffers and cache, "
+            "outside Flink's plan, until the container is killed; remove this key to use managed memory"
+        )
+        yield subject.finding("warning", "unbounded-memory", keys.USE_MANAGED, message)
+
+
+def fixed_budget_beyond_limit(subject: Subject) -> Iterator[Finding]:
+    config, split, budget = subject.config, subject.split, subject.budget
+    if not (split and budget and budget.mode.startswith("fixed")):
+        return
+    # RocksDB can take the place of the managed memory that it leaves idle, and of task off-heap memory.
+    room = split.managed + split.task_off_heap + max((config.limit_bytes or 0) - split.process, 0)
+    if budget.total * config.slots > room:
+        message = (
+            f"RocksDB may take {human_size(budget.total * config.slots)} in all, "
+            "which Flink does not plan for, "
+            f"and the container has room for {human_size(room)}; lower it, or remove it to use managed memory"
+        )
+        yield subject.finding(
+            "warning", "budget-beyond-limit", keys.ROCKSDB + "memory." + budget.mode, message
+        )
+
+
+def constant_flushing(subject: Subject) -> Iterator[Finding]:
+    config, budget = subject.config, subject.budget
+    if not budget or budget.total == 0:
+        return
+    needed = _SMALLEST_FLUSH
+    buffer = subject.value(keys.WRITE_BUFFER_SIZE, parse_size) or 0
+    # RocksDB 6, in Flink 1.x, takes memory in arenas of an eighth of the write buffer; RocksDB 8 caps them.
+    if config.is_flink_1 and buffer < TIB:
+        needed = max(needed, math.ceil(buffer / 8 / (4 * KIB)) * 4 * KIB)
+    flush_at = budget.write_buffer_capacity * _FLUSH_SHARE
+    if flush_at >= needed:
+        return
+    if flush_at >= _SMALLEST_FLUSH:
+        key, fix = (
+            keys.WRITE_BUFFER_SIZE,
+            "lower the write buffer size, as RocksDB takes an eighth of it at once",
+        )
+    elif budget.mode != "managed":
+        key, fix = keys.ROCKSDB + "memory." + budget.mode, "raise this size"
+    else:
+        causes = (keys.WRITE_BUFFER_RATIO, keys.MANAGED_SIZE, keys.MANAGED_FRACTION)
+        key = keys.SLOTS if config.slots > 1 else next(filter(subject.sets, causes), keys.PROCESS_SIZE)
+        fix = (
+            "use fewer slots or more managed memory" if config.slots > 1 else "give write buffers more memory"
+        )
+    message = (
+        f"RocksDB gets {human_size(budget.total)} a slot and flushes after {human_size(flush_at)} of writes, "
+        f"so it flushes constantly; {fix}"
+    )
+    yield subject.finding("warning", "constant-flushing", key, message)
+
+
+def ignored_keys(subject: Subject) -> Iterator[Finding]:
+    mode = _mode(subject)
+    ignored = {}
+    if mode == "unshared":
+        for key in (keys.WRITE_BUFFER_RATIO, keys.HIGH_PRIORITY_RATIO, keys.PARTITIONED_FILTERS):
+            ignored[key] = (
+                f"it divides a shared budget, and there is none; remove it, or remove {keys.USE_MANAGED}"
+            )
+    elif mode is not None:
+        size_key = keys.MANAGED_FRACTION if mode == "managed" else keys.ROCKSDB + "memory." + mode
+        ignored[keys.BLOCK_CACHE_SIZE] = (
+            f"the slot's budget sizes the cache; remove it, and change {size_key}"
+        )
+        if mode != "fixed-per-tm":
+            winner = "managed memory" if mode == "managed" else "fixed-per-slot"
+            ignored[keys.FIXED_PER_TM] = f"{winner} wins over it; keep one of the two"
+    for key in filter(subject.sets, ignored):
+        yield subject.finding("warning", "ignored-key", key, f"has no effect, as {ignored[key]}")
