@@ -63,7 +63,7 @@ def _homes(source: Source, config: FlinkConfig, key: str) -> list[Section]:
             "the TaskManager has no settings block to add to; "
             "give it a FLINK_PROPERTIES variable as a `|` block"
         )
-    # The TaskManager reads its own memory and RocksDB keys. Checkpointing and the rest start at the JobManager.
+    # The TaskManager reads its own memory and RocksDB keys; the rest reach a job through the JobManager.
     if not keys.is_read_at_start(key) and not key.startswith(keys.ROCKSDB):
         own += [section for section in blocks if section.on_jobmanager]
     return [section for section in own if not _entries(section, key)]

@@ -52,24 +52,22 @@ def _fractions_that_fit(subject: Subject) -> str:
 
 
 def limit_below_process(subject: Subject) -> Iterator[Finding]:
-    limit, split = subject.config.limit_bytes, subject.split
+    config, split = subject.config, subject.split
+    limit = config.limit_bytes
     # Flink itself rounds a pod's limit down to whole MiB.
-    if split and limit is not None and split.process - limit >= MIB:
-        message = (
-            f"the container limit ({human_size(limit)}) is {human_size(split.process - "
-            "limit)} below the process "
-            f"size ({human_size(split.process)}), so the kernel can kill the TaskManager; "
-            "raise the limit, or set "
-            f"the process size to {format_size(limit // MIB * MIB)}"
-        )
-        if subject.sets(keys.LIMIT_FACTOR) and subject.config.limit_line == subject.config.line_of(
-            keys.LIMIT_FACTOR
-        ):
-            message = f"{message.partition(';')[0]}; raise the limit factor to 1 or more"
-        elif limit % 10**6 == 0 and limit % MIB:
-            message += ". In Kubernetes G and M are decimal; Gi and Mi match Flink's g and m"
-        line = subject.config.limit_line or subject.config.line_of(keys.PROCESS_SIZE)
-        yield Finding("error", "limit-below-process", keys.PROCESS_SIZE, line, message)
+    if not split or limit is None or split.process - limit < MIB:
+        return
+    fix = f"raise the limit, or set the process size to {format_size(limit // MIB * MIB)}"
+    if subject.sets(keys.LIMIT_FACTOR) and config.limit_line == config.line_of(keys.LIMIT_FACTOR):
+        fix = "raise the limit factor to 1 or more"
+    elif limit % 10**6 == 0 and limit % MIB:
+        fix += ". In Kubernetes G and M are decimal; Gi and Mi match Flink's g and m"
+    message = (
+        f"the container limit ({human_size(limit)}) is {human_size(split.process - limit)} below the "
+        f"process size ({human_size(split.process)}), so the kernel can kill the TaskManager; {fix}"
+    )
+    line = config.limit_line or config.line_of(keys.PROCESS_SIZE)
+    yield Finding("error", "limit-below-process", keys.PROCESS_SIZE, line, message)
 
 
 def cancelled_fraction(subject: Subject) -> Iterator[Finding]:
@@ -103,13 +101,12 @@ def garbage_collector(subject: Subject) -> Iterator[Finding]:
         or collector(config.options, config.limit_bytes, config.cpus) != "Serial"
     ):
         return
-    small = config.limit_bytes < SERVER_CLASS_BYTES
+    cause = (
+        f"less than {SERVER_CLASS_BYTES // MIB} MiB" if config.limit_bytes < SERVER_CLASS_BYTES else "one CPU"
+    )
     message = (
-        f"in a container with {f'less than {SERVER_CLASS_BYTES // MIB} MiB' if small "
-        "else 'one CPU'} the JVM takes "
-        "the Serial collector, which pauses the job for every collection; to keep G1, add -XX:+UseG1GC to "
-        "env.java.opts.taskmanager"
+        f"in a container with {cause} the JVM takes the Serial collector, which pauses the job for every "
+        "collection; to keep G1, add -XX:+UseG1GC to env.java.opts.taskmanager"
     )
-    yield Finding(
-        "info", "serial-collector", None, config.limit_line or config.line_of(keys.PROCESS_SIZE), message
-    )
+    line = config.limit_line or config.line_of(keys.PROCESS_SIZE)
+    yield Finding("info", "serial-collector", None, line, message)
