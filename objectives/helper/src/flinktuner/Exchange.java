@@ -1,0 +1,25 @@
+package flinktuner;
+
+import java.io.FileOutputStream;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Paths;
+import java.util.List;
+
+/** The folder through which the tuner and the job talk. */
+final class Exchange {
+    private static final String FOLDER = System.getenv("FLINK_TUNER_EXCHANGE");
+    private static FileOutputStream probe;
+
+    static List<String> read(String name) throws IOException {
+        return Files.readAllLines(Paths.get(FOLDER, name), StandardCharsets.UTF_8);
+    }
+
+    static synchronized void report(String line) throws IOException {
+        if (probe == null) {
+            probe = new FileOutputStream(Paths.get(FOLDER, "probe").toFile(), true);
+        }
+        probe.write((line + "\n").getBytes(StandardCharsets.UTF_8));
+    }
+}

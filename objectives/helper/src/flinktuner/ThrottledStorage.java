@@ -1,0 +1,48 @@
+package flinktuner;
+
+import java.io.IOException;
+import java.net.URI;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.LockSupport;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.core.fs.FSDataOutputStream;
+import org.apache.flink.core.fs.FileSystem;
+import org.apache.flink.core.fs.FileSystemFactory;
+import org.apache.flink.core.fs.Path;
+import org.apache.flink.core.fs.local.LocalDataOutputStream;
+import org.apache.flink.core.fs.local.LocalFileSystem;
+
+/** `throttled:` paths are local files whose writers share one bandwidth, as uploads to remote storage do. */
+public final class ThrottledStorage implements FileSystemFactory {
+    private static final long SLACK_NANOS = 10_000_000;
+    private final AtomicLong busyUntil = new AtomicLong(Long.MIN_VALUE);
+    private double nanosPerByte;
+
+    @Override public String getScheme() { return "throttled"; }
+
+    @Override
+    public void configure(Configuration config) {
+        nanosPerByte = 1e9 / Double.parseDouble(config.getString("flink-tuner.checkpoint-bandwidth", "Infinity"));
+    }
+
+    @Override
+    public FileSystem create(URI ignored) {
+        return new LocalFileSystem() {
+            @Override public URI getUri() { return URI.create("throttled:///"); }
+
+            @Override
+            public FSDataOutputStream create(Path path, WriteMode mode) throws IOException {
+                super.create(path, mode).close();
+                return new LocalDataOutputStream(pathToFile(path)) {
+                    @Override
+                    public void write(byte[] bytes, int offset, int length) throws IOException {
+                        long now = System.nanoTime();
+                        long done = busyUntil.updateAndGet(t -> Math.max(t, now - SLACK_NANOS) + (long) (length * nanosPerByte));
+                        LockSupport.parkNanos(done - now);
+                        super.write(bytes, offset, length);
+                    }
+                };
+            }
+        };
+    }
+}

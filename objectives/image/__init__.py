@@ -1,0 +1,74 @@
+"""Builds a Flink image with the official layout from Debian's packages and a Flink folder, with no registry."""
+
+import shutil
+import subprocess
+import tarfile
+import tempfile
+from pathlib import Path
+
+from flink_config.errors import InputError
+from objectives.distribution import flink_home, flink_version
+from objectives.engine import connect, engine_errors
+from objectives.errors import MachineError
+
+_FLINK_UID = 9999
+_PACKAGES = "openjdk-17-jre-headless,libjemalloc2,gettext-base,hostname"
+_FOLDERS = ("bin", "conf", "lib", "opt", "plugins", "licenses")
+_SETTINGS = [
+    "ENV FLINK_HOME=/opt/flink",
+    "ENV PATH=/opt/flink/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+    "ENV LANG=C.UTF-8",
+    "WORKDIR /opt/flink",
+    "USER flink",
+    'ENTRYPOINT ["/docker-entrypoint.sh"]',
+]
+
+
+def default_tag(home: Path | None = None) -> str:
+    home = home or flink_home()
+    version = flink_version(home)
+    if version is None or not (home / "bin/taskmanager.sh").is_file():
+        raise InputError("is not a Flink folder. It needs bin/ and lib/flink-dist-*.jar.", file=home)
+    return f"flink-tuner/flink:{version}"
+
+
+def build_image(tag: str, home: Path | None = None) -> None:
+    client = connect()
+    if shutil.which("mmdebstrap") is None:
+        raise MachineError("mmdebstrap was not found. Install it (apt install mmdebstrap), or pull `flink`.")
+    with tempfile.TemporaryDirectory() as folder:
+        root = Path(folder, "root.tar")
+        _bootstrap(root)
+        _add_flink(root, home or flink_home())
+        repository, _, version = tag.rpartition(":") if ":" in tag else (tag, "", "latest")
+        with engine_errors():
+            client.api.import_image_from_file(str(root), repository, version, changes=_SETTINGS)
+            client.images.get(tag)
+
+
+def _bootstrap(root: Path) -> None:
+    add_user = (
+        f'echo "flink:x:{_FLINK_UID}:{_FLINK_UID}::/opt/flink:/bin/bash" >> "$1/etc/passwd"; '
+        f'echo "flink:x:{_FLINK_UID}:" >> "$1/etc/group"'
+    )
+    options = ["--variant=essential", f"--include={_PACKAGES}", f"--customize-hook={add_user}"]
+    done = subprocess.run(["mmdebstrap", *options, "bookworm", root], capture_output=True, text=True)
+    if done.returncode:
+        cause = next((line for line in done.stderr.splitlines() if line.startswith("E:")), "no reason given")
+        raise MachineError(f"mmdebstrap failed ({cause}). It needs Debian's mirror, and root or user namespaces.")
+
+
+def _add_flink(root: Path, home: Path) -> None:
+    def owned_by_flink(entry: tarfile.TarInfo) -> tarfile.TarInfo:
+        entry.uid = entry.gid = _FLINK_UID
+        entry.uname = entry.gname = "flink"
+        entry.mode = 0o755
+        return entry
+
+    with tarfile.open(root, "a", dereference=True) as archive:
+        archive.add(Path(__file__).with_name("entrypoint.sh"), "docker-entrypoint.sh", filter=owned_by_flink)
+        for empty in ("opt/flink", "opt/flink/log"):
+            archive.add(home, empty, recursive=False, filter=owned_by_flink)
+        for name in _FOLDERS:
+            if (home / name).is_dir():
+                archive.add(home / name, f"opt/flink/{name}", filter=owned_by_flink)

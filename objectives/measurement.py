@@ -1,0 +1,60 @@
+"""What one trial found."""
+
+from typing import Literal, NamedTuple
+
+from pydantic import BaseModel
+
+Source = Literal["measured", "predicted"]
+Outcome = Literal["ok", "oom_killed", "thrashing", "fell_behind", "jvm_out_of_memory", "checkpoints_failed"]
+
+
+class MemorySample(NamedTuple):
+    time_s: float
+    resident_bytes: int  # what the kernel cannot reclaim
+    page_cache_bytes: int | None
+
+
+class Measurement(BaseModel):
+    """A figure is None where the trial ended before it could be taken. docs/figures.md defines each."""
+
+    source: Source
+    outcome: Outcome
+    detail: str = ""
+    feasible: bool = False
+    # How far each requirement is missed, relative to its bound. Zero or less is met.
+    constraints: dict[str, float] = {}
+    options: dict[str, str]
+    # Options that the running Flink did not take, with what it used instead.
+    overridden: dict[str, str] = {}
+
+    rate_eps: float | None = None
+    capacity_eps: float | None = None
+    capacity_basis: Literal["burst", "backlog", "busy_time"] = "burst"
+    latency_p99_ms: float | None = None
+    latency_median_ms: float | None = None
+    latency_basis: Literal["due_time", "flink_markers"] = "due_time"
+    output_rows: int | None = None
+
+    checkpoint_s: float | None = None
+    checkpoint_bytes: int | None = None
+    checkpoint_count: int | None = None
+    checkpoint_interval_s: float | None = None
+
+    headroom_bytes: int | None = None
+    peak_resident_bytes: int | None = None
+    unfilled_cache_bytes: int | None = None
+    page_cache_bytes: int | None = None
+    heap_after_gc_share: float | None = None
+    gc_time_share: float | None = None
+    collector: str | None = None
+
+    state_bytes: int | None = None
+    block_cache_bytes: int | None = None
+    cache_hit_rate: float | None = None
+    write_stall_s: float | None = None
+    written_bytes: int | None = None
+    compaction_bytes: int | None = None
+
+    machine_speed: float | None = None
+    phases_s: dict[str, float] = {}
+    memory_series: list[MemorySample] = []

@@ -1,0 +1,1 @@
+"""Trials on real Flink. `docker` and `local` differ only in their Cluster."""

@@ -1,0 +1,53 @@
+"""Checks that this machine can run `docker` or `local` trials, and makes their runner."""
+
+import os
+import sys
+from functools import partial
+from pathlib import Path
+
+from docker.errors import ImageNotFound
+
+from flink_config.sizes import human_size
+from objectives.distribution import flink_home, flink_version, require_java
+from objectives.engine import connect, engine_errors
+from objectives.errors import MachineError
+from objectives.image import default_tag
+from objectives.job import Job
+from objectives.real.docker_cluster import DockerCluster
+from objectives.real.local_cluster import LocalCluster
+from objectives.real.runner import RealRunner
+from objectives.runner import PhaseListener
+from objectives.workloads import ProgramWorkload
+
+
+def docker_runner(job: Job, home: Path, on_phase: PhaseListener) -> RealRunner:
+    client, tag = connect(), job.container.image or default_tag()
+    with engine_errors():
+        try:
+            image_id = str(client.images.get(tag).id)
+        except ImageNotFound:
+            step = f"docker pull {tag}" if job.container.image else "flink-tuner image"
+            raise MachineError(f"The engine has no image {tag}. Run: {step}") from None
+        engine = client.info()
+    if not engine["MemoryLimit"]:
+        raise MachineError("The Docker engine cannot limit memory. Enable the memory cgroup, or use --runner local.")
+    _require_room(job, engine["NCPU"], engine["MemTotal"])
+    network = job.workload.network if isinstance(job.workload, ProgramWorkload) else None
+    return RealRunner(job, partial(DockerCluster, client, image_id, network=network), image_id, home, on_phase)
+
+
+def local_runner(job: Job, home: Path, on_phase: PhaseListener) -> RealRunner:
+    if sys.platform != "linux":
+        raise MachineError("The local runner reads memory as Linux reports it. Run it on Linux.")
+    require_java()
+    _require_room(job, len(os.sched_getaffinity(0)), os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+    return RealRunner(job, LocalCluster, f"pyflink {flink_version(flink_home())}", home, on_phase)
+
+
+def _require_room(job: Job, cpus: int, memory_bytes: int) -> None:
+    wanted = job.container
+    if wanted.cpus > cpus or wanted.memory_bytes > memory_bytes:
+        raise MachineError(
+            f"The container needs {wanted.cpus:g} CPUs and {human_size(wanted.memory_bytes)}, and this machine has"
+            f" {cpus} and {human_size(memory_bytes)}. Use a larger machine, or a smaller container."
+        )

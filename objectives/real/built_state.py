@@ -1,0 +1,113 @@
+"""The state that every trial restores: built once, and kept as a canonical savepoint.
+
+A canonical restore writes all of RocksDB's files anew, so the compression and filter under test apply to every one.
+"""
+
+import hashlib
+import shutil
+import tempfile
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlparse
+
+from filelock import FileLock
+
+from flink_config.sizes import parse_duration
+from objectives.errors import TrialFaultError
+from objectives.job import Job
+from objectives.real.endings import TrialEnded
+from objectives.real.launch import Launcher
+from objectives.real.paced_input import PacedInput
+from objectives.real.running_job import RunningJob
+from objectives.runner import PhaseListener
+from objectives.workloads import SqlWorkload
+
+TTL = "table.exec.state.ttl"
+_STALL_LIMIT_S = 120.0
+_SAVEPOINT_LIMIT_S = 3600.0
+# The state does not depend on these, and the baseline might not survive building it.
+_BUILD_OPTIONS = {
+    "state.backend.type": "rocksdb",
+    "state.backend.rocksdb.use-bloom-filter": "true",
+    "state.backend.rocksdb.compression.per.level": "LZ4_COMPRESSION",
+    "execution.checkpointing.timeout": "1 h",
+    "taskmanager.memory.process.size": "2560m",
+}
+
+
+@dataclass(frozen=True)
+class BuiltState:
+    folder: Path
+
+    @property
+    def age_s(self) -> float:
+        return max(0.0, time.time() - (self.folder / "_metadata").stat().st_mtime)
+
+    @property
+    def size_bytes(self) -> int:
+        return sum(file.stat().st_size for file in self.folder.rglob("*"))
+
+
+def without_ageing(options: Mapping[str, str], age_s: float) -> dict[str, str]:
+    """State TTL follows the wall clock. Adding the savepoint's age to it leaves every entry the time it had."""
+    ttl_s = parse_duration(options.get(TTL, "0"))
+    return {**options, TTL: f"{round(1000 * (ttl_s + age_s))} ms"} if ttl_s else dict(options)
+
+
+class StateCache:
+    def __init__(self, folder: Path, launcher: Launcher, identity: str, on_phase: PhaseListener) -> None:
+        self._folder, self._launcher, self._identity, self._on_phase = folder, launcher, identity, on_phase
+
+    def state_for(self, job: Job, options: Mapping[str, str]) -> BuiltState:
+        # These shape the job's graph, so a savepoint fits only the values that it was built with.
+        shaping = {key: value for key, value in options.items() if key.startswith(("table.", "pipeline.", "python."))}
+        recipe = repr((self._identity, job.workload, job.container.slots, sorted(shaping.items())))
+        state = BuiltState(self._folder / hashlib.sha256(recipe.encode()).hexdigest()[:16])
+        # Private, because the state may come from the user's sample. The engine mounts it all the same.
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with FileLock(state.folder.with_suffix(".lock")):
+            if not state.folder.exists():
+                self._on_phase("building state")
+                self._build(job, shaping | _BUILD_OPTIONS, state.folder)
+        return state
+
+    def _build(self, job: Job, options: Mapping[str, str], folder: Path) -> None:
+        draft = Path(tempfile.mkdtemp(dir=self._folder))
+        try:
+            with self._launcher.launch(job, options, None, measured=False) as running:
+                running.await_deployment()
+                running.await_restore(_STALL_LIMIT_S)
+                if isinstance(job.workload, SqlWorkload):
+                    _feed(running, job.workload.build_events)
+                else:
+                    running.sleep(job.workload.prefill_s)
+                running.cluster.export(_take_savepoint(running), draft)
+            for path in (draft, *draft.iterdir()):
+                path.chmod(0o755)
+            draft.rename(folder)
+        except TrialEnded as ended:
+            raise TrialFaultError(f"The state could not be built: {ended.detail}.") from ended
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+
+
+def _feed(running: RunningJob, events: int) -> None:
+    paced = PacedInput(running.exchange, 0)
+    segment = paced.release(events)
+    while not segment.done:
+        seen = segment.processed
+        if not running.wait(lambda seen=seen: paced.follow().processed > seen, _STALL_LIMIT_S, 0.5):  # type: ignore[misc]
+            raise TrialEnded("fell_behind", f"the job took no input for {_STALL_LIMIT_S:.0f} s")
+
+
+def _take_savepoint(running: RunningJob) -> str:
+    request = {"target-directory": f"file://{running.cluster.work}/savepoint", "formatType": "CANONICAL"}
+    path = f"savepoints/{running.ask('savepoints', request)['request-id']}"
+    running.wait(lambda: running.ask(path)["status"]["id"] == "COMPLETED", _SAVEPOINT_LIMIT_S, 0.25)
+    location = running.ask(path).get("operation", {}).get("location")
+    if location is None:
+        running.check_health()
+        raise TrialEnded("checkpoints_failed", "its savepoint failed")
+    return str(urlparse(location).path)

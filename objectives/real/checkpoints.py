@@ -1,0 +1,48 @@
+"""The checkpoints of a running job."""
+
+import statistics
+from typing import Any
+
+from objectives.real.endings import TrialEnded
+from objectives.real.running_job import RunningJob
+
+_POLL_S = 0.25
+
+
+class Checkpoints:
+    def __init__(self, running: RunningJob, required_s: float) -> None:
+        self._running = running
+        # The first one uploads all state, so even a good setting needs more than the requirement.
+        self._limit_s = max(120.0, 3 * required_s)
+
+    def between(self, from_s: float, to_s: float) -> list[dict[str, Any]]:
+        history = self._running.ask("checkpoints")["history"]
+        return [each for each in history if from_s <= each["trigger_timestamp"] / 1000 <= to_s]
+
+    def await_first(self) -> None:
+        def completed() -> bool:
+            return bool(self._running.ask("checkpoints")["counts"]["completed"])
+
+        if not self._running.wait(completed, self._limit_s, _POLL_S):
+            raise TrialEnded("checkpoints_failed", f"no checkpoint completed in {self._limit_s:.0f} s")
+
+    def finished(self, from_s: float, to_s: float) -> list[dict[str, Any]]:
+        """Those triggered between two times, once all have ended: leaving out a slow last one would flatter."""
+
+        def all_ended() -> bool:
+            return all(each["status"] != "IN_PROGRESS" for each in self.between(from_s, to_s))
+
+        if not self._running.wait(all_ended, self._limit_s, _POLL_S):
+            raise TrialEnded("checkpoints_failed", f"a checkpoint took more than {self._limit_s:.0f} s")
+        ended = self.between(from_s, to_s)
+        if any(each["status"] == "FAILED" for each in ended):
+            raise TrialEnded("checkpoints_failed", "a checkpoint failed")
+        return ended
+
+
+def checkpoint_figures(completed: list[dict[str, Any]]) -> dict[str, float]:
+    return {
+        "checkpoint_s": statistics.fmean(each["end_to_end_duration"] for each in completed) / 1000,
+        "checkpoint_bytes": round(statistics.fmean(each["checkpointed_size"] for each in completed)),
+        "checkpoint_count": len(completed),
+    }

@@ -1,0 +1,52 @@
+"""One JobManager and one TaskManager that live for one trial."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+Ending = Literal["oom_killed", "exited"]
+
+
+class Cluster(ABC):
+    """Paths given as `str` are as Flink sees them; a `Path` is on this machine."""
+
+    exchange: str  # the trial's Exchange folder
+    work: str  # RocksDB's files and checkpoints
+    addresses: Mapping[str, str]  # Flink options
+
+    @abstractmethod
+    def share(self, path: Path) -> str:
+        """Makes a file or folder readable for Flink. Call it before `start`."""
+
+    @abstractmethod
+    def start(self, jars: Sequence[Path], job_arguments: Sequence[str]) -> None:
+        """Starts both processes with `jars` on their class path, and does not wait for them."""
+
+    @abstractmethod
+    def rest(self, path: str, body: object = None) -> Any:
+        """GET, or POST with a body. None while the JobManager has no answer."""
+
+    @abstractmethod
+    def memory(self) -> tuple[int, int | None] | None:
+        """Non-reclaimable and page cache bytes of all TaskManager processes. None once they are gone."""
+
+    @abstractmethod
+    def ending(self) -> Ending | None:
+        """None while all processes live."""
+
+    @abstractmethod
+    def logs(self) -> str:
+        """The end of both logs. They may hold secrets."""
+
+    @abstractmethod
+    def read(self, name_pattern: str) -> str:
+        """The text of all files under `work` whose name matches."""
+
+    @abstractmethod
+    def export(self, folder: str, destination: Path) -> None:
+        """Copies out the files of a flat folder."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Removes all that `start` made, however far it got."""

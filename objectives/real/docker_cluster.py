@@ -1,0 +1,154 @@
+"""Flink in two containers that reach nothing but each other.
+
+The JobManager has no network at all and the TaskManager joins its loopback. An `internal` Docker network
+would not do: it still reaches the host at the gateway's address.
+"""
+
+import os
+import socket
+import tarfile
+import tempfile
+import time
+import uuid
+from collections.abc import Mapping, Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+import docker
+from docker.errors import APIError, NotFound
+from docker.models.containers import Container as DockerContainer
+from docker.types import Mount
+
+from objectives.real.cluster import Cluster, Ending
+from objectives.real.rest_tunnel import RestTunnel
+from search_spaces.container import Container
+
+# cgroup v2's names. Shared memory is counted as cache by the kernel, but cannot be dropped without swap.
+_RESIDENT = ("anon", "shmem", "kernel_stack", "slab_unreclaimable", "sock")
+
+
+def split_usage(stats: Mapping[str, int]) -> tuple[int, int]:
+    """Non-reclaimable and page cache bytes from a cgroup's memory.stat, of either version."""
+    if "anon" in stats:
+        resident = sum(stats.get(name, 0) for name in _RESIDENT)
+        return resident, stats["file"] - stats.get("shmem", 0)
+    # The engine may leave out v1's shmem line. The anonymous lists include it in any case.
+    listed = sum(stats.get(f"total_{name}", 0) for name in ("active_anon", "inactive_anon", "unevictable"))
+    resident = max(stats["total_rss"] + stats.get("total_shmem", 0), listed)
+    return resident, stats["total_rss"] + stats["total_cache"] - resident
+
+
+class DockerCluster(Cluster):
+    exchange = "/flink-tuner"
+    # A new volume takes the mode of the folder that it covers, and anyone may write to this one.
+    work = "/var/tmp"
+    addresses: Mapping[str, str] = {"rest.port": "8081"}
+
+    def __init__(
+        self,
+        client: docker.DockerClient,
+        image: str,
+        exchange: Path,
+        limits: Container | None,
+        network: str | None = None,
+    ) -> None:
+        self._client, self._image, self._limits, self._network = client, image, limits, network
+        self._name = f"flink-tuner-{uuid.uuid4().hex[:12]}"
+        self._labels = {"flink-tuner.owner": f"{socket.gethostname()}:{os.getpid()}"}
+        self._mounts = [Mount(self.exchange, str(exchange), "bind"), Mount(self.work, self._name)]
+        self._containers: list[DockerContainer] = []
+        self._tunnel: RestTunnel | None = None
+        self._started = int(time.time())
+
+    def share(self, path: Path) -> str:
+        return self._mount(path, f"/mnt/flink-tuner/{len(self._mounts)}/{path.name}")
+
+    def _mount(self, path: Path, target: str) -> str:
+        self._mounts.append(Mount(target, str(path.resolve()), "bind", read_only=True))
+        return target
+
+    def start(self, jars: Sequence[Path], job_arguments: Sequence[str]) -> None:
+        for jar in jars:
+            self._mount(jar, f"/opt/flink/lib/{jar.name}")
+        self._client.volumes.create(self._name, labels=self._labels)
+        jobmanager = self._run(
+            "jobmanager",
+            ["standalone-job", *job_arguments],
+            network_mode=self._network or "none",
+            hostname="localhost",
+        )
+        limits = {}
+        if self._limits:
+            memory, nano_cpus = self._limits.memory_bytes, int(self._limits.cpus * 1e9)
+            limits = {"mem_limit": memory, "memswap_limit": memory, "nano_cpus": nano_cpus}
+        self._run("taskmanager", ["taskmanager"], network_mode=f"container:{jobmanager.id}", **limits)
+        self._tunnel = RestTunnel(jobmanager)
+
+    def _run(self, role: str, command: list[str], **settings: Any) -> DockerContainer:
+        container: DockerContainer = self._client.containers.create(
+            self._image,
+            command,
+            name=f"{self._name}-{role}",
+            labels={**self._labels, "flink-tuner.role": role},
+            # A folder of our own, because the image's may hold production's configuration.
+            environment={"FLINK_CONF_DIR": self.exchange, "FLINK_TUNER_EXCHANGE": self.exchange},
+            mounts=self._mounts,
+            # The engine's default driver might ship the job's output elsewhere.
+            log_config={"type": "json-file", "config": {"max-size": "20m"}},  # type: ignore[arg-type]
+            **settings,
+        )
+        self._containers.append(container)
+        container.start()
+        return container
+
+    def rest(self, path: str, body: object = None) -> Any:
+        return self._tunnel.request(path, body) if self._tunnel else None
+
+    def memory(self) -> tuple[int, int] | None:
+        reading: Any = self._containers[1].stats(stream=False, one_shot=True)
+        stats = reading.get("memory_stats", {}).get("stats")
+        return split_usage(stats) if stats else None
+
+    def ending(self) -> Ending | None:
+        for container in self._containers:
+            container.reload()
+        taskmanager = self._containers[1]
+        # The event also tells of a killed child process, for which OOMKilled stays false.
+        wanted: Any = {"container": taskmanager.id, "event": "oom"}
+        with closing(self._client.events(self._started, time.time(), wanted)) as kills:  # type: ignore[arg-type]
+            if taskmanager.attrs["State"]["OOMKilled"] or any(kills):
+                return "oom_killed"
+        return "exited" if any(each.status in ("exited", "dead") for each in self._containers) else None
+
+    def logs(self) -> str:
+        return b"".join(each.logs(tail=600) for each in self._containers).decode(errors="replace")
+
+    def read(self, name_pattern: str) -> str:
+        command = ["find", self.work, "-type", "f", "-name", name_pattern, "-exec", "cat", "{}", "+"]
+        output: Any = self._containers[0].exec_run(command, stderr=False).output
+        return str(output.decode(errors="replace"))
+
+    def export(self, folder: str, destination: Path) -> None:
+        with tempfile.TemporaryFile(dir=destination) as spool:
+            spool.writelines(self._containers[0].get_archive(folder)[0])
+            spool.seek(0)
+            with tarfile.open(fileobj=spool) as archive:
+                for member in filter(tarfile.TarInfo.isfile, archive):
+                    archive.extract(member.replace(name=Path(member.name).name), destination, filter="data")
+
+    def close(self) -> None:
+        if self._tunnel:
+            self._tunnel.close()
+        failures = []
+        for container in reversed(self._containers):
+            try:
+                container.remove(force=True, v=True)
+            except NotFound:
+                pass
+            except APIError as error:
+                failures.append(error)
+        if failures:
+            raise failures[0]
+        with suppress(NotFound):
+            self._client.api.remove_volume(self._name, force=True)

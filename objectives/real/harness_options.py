@@ -1,0 +1,70 @@
+"""The Flink options that a trial adds to the settings under test."""
+
+import math
+from collections.abc import Mapping
+
+from objectives.distribution import module_flags
+from flink_config.collector import JVM_OPTION_KEYS
+from objectives.job import INTERVAL, Job
+from objectives.real.cluster import Cluster
+from objectives.real.rocksdb_metrics import ENABLING_OPTIONS
+
+_COLLECTOR_FLAGS = {"CMS": "ConcMarkSweep"}
+
+_FIXED = {
+    **dict.fromkeys(
+        ("jobmanager.rpc.address", "jobmanager.bind-host", "taskmanager.host", "taskmanager.bind-host"),
+        "localhost",
+    ),
+    "rest.address": "localhost",
+    "rest.bind-address": "127.0.0.1",
+    "jobmanager.memory.process.size": "1280m",
+    # The JobManager is not under test. This starts it sooner and keeps its compiler off the cores.
+    "env.java.opts.jobmanager": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+    # By default a TaskManager that is up first waits 10 s before it asks again.
+    "cluster.registration.error-delay": "200 ms",
+    "cluster.registration.max-timeout": "500 ms",
+    "restart-strategy.type": "none",
+    "metrics.fetcher.update-interval": "200 ms",
+    "rest.cache.checkpoint-statistics.timeout": "100 ms",
+    "web.refresh-interval": "100",
+    "web.checkpoints.history": "500",
+    "web.submit.enable": "false",
+    "execution.state-recovery.claim-mode": "NO_CLAIM",
+    **ENABLING_OPTIONS,
+}
+
+
+def cluster_options(job: Job, options: Mapping[str, str], cluster: Cluster) -> dict[str, str]:
+    """`options` and what it takes to run and observe them, with no checkpoints."""
+    jvm_flags = [
+        *(options[key] for key in JVM_OPTION_KEYS if key in options),
+        f"-XX:+Use{_COLLECTOR_FLAGS.get(job.collector, job.collector)}GC",
+        f"-XX:ActiveProcessorCount={math.ceil(job.container.cpus)}",
+        # Or a short trial would count heap that it has not touched yet as headroom.
+        "-XX:+AlwaysPreTouch",
+        # Relative to nothing a user typed: the scripts pass JVM options through a shell.
+        "-Xlog:gc:file=$FLINK_TUNER_EXCHANGE/gc.log:timemillis:filecount=0",
+    ]
+    return {
+        **{key: value for key, value in options.items() if key not in (*JVM_OPTION_KEYS, INTERVAL)},
+        **_FIXED,
+        **cluster.addresses,
+        "env.java.opts.all": module_flags(),
+        "env.java.opts.taskmanager": " ".join(jvm_flags),
+        "taskmanager.numberOfTaskSlots": str(job.container.slots),
+        "parallelism.default": str(job.container.slots),
+        "io.tmp.dirs": cluster.work,
+        "web.tmpdir": cluster.work,
+        "state.backend.rocksdb.log.dir": f"{cluster.work}/rocksdb-logs",
+        "execution.checkpointing.dir": f"file://{cluster.work}/checkpoints",
+    }
+
+
+def checkpoint_options(job: Job, options: Mapping[str, str], cluster: Cluster) -> dict[str, str]:
+    interval_ms = round(1000 * job.checkpoint_interval_s(options))
+    added = {INTERVAL: f"{interval_ms} ms", "execution.checkpointing.min-pause": "0 ms"}
+    if job.checkpoint_bandwidth:
+        added["execution.checkpointing.dir"] = f"throttled://{cluster.work}/checkpoints"
+        added["flink-tuner.checkpoint-bandwidth"] = str(job.checkpoint_bandwidth)
+    return added

@@ -1,0 +1,131 @@
+"""Flink as plain processes from the installed PyFlink. Nothing is isolated, and the page cache is the host's."""
+
+import math
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from ctypes.util import find_library
+from pathlib import Path
+from typing import Any
+
+import psutil
+import requests
+
+from objectives.distribution import flink_home
+from objectives.real.cluster import Cluster, Ending
+from search_spaces.container import Container
+
+_LOG_TAIL_CHARS = 100_000
+
+
+def _free_ports(count: int) -> list[int]:
+    with ExitStack() as held:
+        return [held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
+
+
+class LocalCluster(Cluster):
+    def __init__(self, exchange: Path, limits: Container | None) -> None:
+        self._folder, self._limits = exchange.parent, limits
+        self.exchange, self.work = str(exchange), str(self._folder / "work")
+        Path(self.work).mkdir()
+        rest_port, rpc_port = _free_ports(2)
+        self.addresses = {"rest.port": str(rest_port), "jobmanager.rpc.port": str(rpc_port)}
+        self._url = f"http://127.0.0.1:{rest_port}"
+        self._http = requests.Session()
+        self._http.trust_env = False
+        self._processes: list[subprocess.Popen[bytes]] = []
+        self._killed = False
+
+    def share(self, path: Path) -> str:
+        return str(path.resolve())
+
+    def start(self, jars: Sequence[Path], job_arguments: Sequence[str]) -> None:
+        lib = self._folder / "lib"
+        lib.mkdir()
+        for jar in (*flink_home().glob("lib/*.jar"), *jars):
+            (lib / jar.name).symlink_to(jar)
+        # Only these variables: the tuner's own may hold credentials, or a Hadoop or Flink set-up.
+        environment = {
+            "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)]),
+            "JAVA_HOME": os.environ.get("JAVA_HOME", ""),
+            "LANG": "C.UTF-8",
+            "LD_PRELOAD": find_library("jemalloc") or "",
+            "FLINK_LIB_DIR": str(lib),
+            "FLINK_CONF_DIR": self.exchange,
+            "FLINK_TUNER_EXCHANGE": self.exchange,
+            **dict.fromkeys(("HOME", "TMPDIR", "FLINK_LOG_DIR", "FLINK_PID_DIR"), self.work),
+        }
+        self._run("standalone-job", job_arguments, environment)
+        taskmanager = self._run("taskmanager", [], environment)
+        if self._limits:
+            cores = sorted(os.sched_getaffinity(0))[: math.ceil(self._limits.cpus)]
+            os.sched_setaffinity(taskmanager.pid, cores)
+
+    def _run(self, script: str, arguments: Sequence[str], env: dict[str, str]) -> subprocess.Popen[bytes]:
+        command = ["bash", str(flink_home() / f"bin/{script}.sh"), "start-foreground", *arguments]
+        with (self._folder / f"{script}.out").open("wb") as log:
+            process = subprocess.Popen(
+                command,
+                env=env,
+                cwd=self.work,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        self._processes.append(process)
+        return process
+
+    def rest(self, path: str, body: object = None) -> Any:
+        try:
+            answer = self._http.request("GET" if body is None else "POST", self._url + path, json=body, timeout=30)
+            return answer.json() if answer.ok else None
+        except requests.RequestException:
+            return None
+
+    def memory(self) -> tuple[int, None] | None:
+        resident = 0
+        with suppress(psutil.NoSuchProcess):
+            taskmanager = psutil.Process(self._processes[1].pid)
+            for process in (taskmanager, *taskmanager.children(recursive=True)):
+                with suppress(psutil.NoSuchProcess):
+                    usage = process.memory_info()
+                    resident += usage.rss - usage.shared
+        if self._limits and resident > self._limits.memory_bytes:
+            self._killed = True
+            self._kill(self._processes[1])
+        return (resident, None) if resident else None
+
+    def ending(self) -> Ending | None:
+        if self._killed:
+            return "oom_killed"
+        return "exited" if any(process.poll() is not None for process in self._processes) else None
+
+    def logs(self) -> str:
+        logs = sorted(self._folder.glob("*.out"))
+        return "".join(log.read_text("utf-8", "replace")[-_LOG_TAIL_CHARS:] for log in logs)
+
+    def read(self, name_pattern: str) -> str:
+        folders = os.walk(self.work)  # unlike glob, it passes over checkpoints that vanish meanwhile
+        files = [Path(folder, name) for folder, _, names in folders for name in names]
+        return "".join(file.read_text("utf-8", "replace") for file in files if file.match(name_pattern))
+
+    def export(self, folder: str, destination: Path) -> None:
+        for file in Path(folder).iterdir():
+            shutil.move(file, destination)
+
+    @staticmethod
+    def _kill(process: subprocess.Popen[bytes]) -> None:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+
+    def close(self) -> None:
+        self._http.close()
+        for process in self._processes:
+            self._kill(process)
+            process.wait()

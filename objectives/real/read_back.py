@@ -1,0 +1,62 @@
+"""Asks the running Flink whether each setting took effect."""
+
+import itertools
+import re
+from collections.abc import Mapping
+
+from flink_config import keys
+from flink_config.budget import memory_ratios, rocksdb_budget
+from flink_config.errors import InputError
+from flink_config.memory import MemorySplit, split_memory
+from flink_config.sizes import human_size
+from objectives.errors import TrialFaultError
+from objectives.real.rocksdb_options import expected_values, running_values
+from objectives.real.running_job import RunningJob
+
+_SPLIT_FIELDS = {
+    "framework_heap": "frameworkHeap",
+    "framework_off_heap": "frameworkOffHeap",
+    "task_heap": "taskHeap",
+    "task_off_heap": "taskOffHeap",
+    "network": "networkMemory",
+    "managed": "managedMemory",
+    "jvm_metaspace": "jvmMetaspace",
+    "jvm_overhead": "jvmOverhead",
+}
+
+
+def overridden_options(running: RunningJob, options: Mapping[str, str], slots: int) -> dict[str, str]:
+    """The options for which the job uses something else, with what it uses."""
+    split = split_memory(options)
+    reported = running.ask("/taskmanagers")["taskmanagers"][0]["memoryConfiguration"]
+    if split != MemorySplit(**{ours: reported[theirs] for ours, theirs in _SPLIT_FIELDS.items()}):
+        raise TrialFaultError("The TaskManager's memory split is not the one asked for. Does the image change it?")
+    actual = running_values(running.cluster.read("OPTIONS-*[0-9]"))
+    if not actual:
+        raise InputError("The job has no RocksDB state: it has no keyed state, or its code sets another backend.")
+    shared = rocksdb_budget(options, split, slots).mode != "unshared"
+    overridden = {
+        key: " and ".join(sorted(actual[key]))
+        for key, value in expected_values(options, shared_cache=shared).items()
+        if actual.get(key, {value}) != {value}
+    }
+    if shared:
+        overridden |= _overridden_cache(running.cluster.read("*LOG"), options, split, slots)
+    return overridden
+
+
+def _overridden_cache(log: str, options: Mapping[str, str], split: MemorySplit, slots: int) -> dict[str, str]:
+    overridden = {}
+    # Which other users of managed memory the job has shows only here.
+    budgets = [
+        rocksdb_budget(options, split, slots, python=python, operator=operator)
+        for python, operator in itertools.product((False, True), repeat=2)
+    ]
+    sharers = slots if budgets[0].mode == "fixed-per-tm" else 1
+    for capacity in map(int, set(re.findall(r"^\s+capacity : (\d+)", log, re.MULTILINE))):
+        if all(abs(capacity - sharers * budget.cache_capacity) > 1024 for budget in budgets):
+            overridden[keys.WRITE_BUFFER_RATIO] = f"a cache of {human_size(capacity)}"
+    for ratio in set(re.findall(r"high_pri_pool_ratio: ([\d.]+)", log)):
+        if abs(float(ratio) - memory_ratios(options)[1]) > 0.001:
+            overridden[keys.HIGH_PRIORITY_RATIO] = f"{float(ratio):g}"
+    return overridden

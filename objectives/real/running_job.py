@@ -1,0 +1,99 @@
+"""A started Flink job: waits on it, asks it things, and raises as soon as it has died."""
+
+import math
+import time
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import quote
+
+from objectives.errors import TrialFaultError
+from objectives.real.cluster import Cluster
+from objectives.real.endings import TrialEnded, explain_exit
+from objectives.real.exchange import Exchange
+from objectives.real.sampling import Sampling
+
+_POLL_S = 0.05
+_HEALTH_PERIOD_S = 1.0
+_START_LIMIT_S = 180.0
+_METRICS_A_REQUEST = 12  # Flink refuses request lines over 4 kB
+_ENDED = {"FAILED", "FAILING", "CANCELED", "FINISHED", "SUSPENDED"}
+
+
+class RunningJob:
+    def __init__(self, cluster: Cluster, exchange: Exchange, sampling: Sampling, secrets: frozenset[str]) -> None:
+        self.cluster, self.exchange, self.sampling = cluster, exchange, sampling
+        self._secrets = secrets
+        self._checked = 0.0
+        self._path = ""
+
+    def wait(self, condition: Callable[[], object], limit_s: float, poll_s: float = _POLL_S) -> bool:
+        """Whether `condition` came true in time."""
+        deadline = time.monotonic() + limit_s
+        while not condition():
+            if time.monotonic() - self._checked >= _HEALTH_PERIOD_S:
+                self.check_health()
+            if time.monotonic() >= deadline:
+                return False
+            time.sleep(poll_s)
+        return True
+
+    def sleep(self, seconds: float) -> None:
+        self.wait(lambda: False, seconds)
+
+    def check_health(self) -> None:
+        self._checked = time.monotonic()
+        if self.sampling.error:
+            raise self.sampling.error
+        overview = self.cluster.rest("/jobs/overview") or {"jobs": []}
+        states = {job["state"] for job in overview["jobs"]}
+        if not (self.cluster.ending() or states & _ENDED):
+            return
+        time.sleep(1)  # for the kernel's notice of a kill, and for the last lines of the log
+        if self.cluster.ending() == "oom_killed":
+            raise TrialEnded("oom_killed", "a TaskManager process was killed at the memory limit")
+        if "FINISHED" in states:
+            raise TrialFaultError("The job finished. A trial needs a job whose input does not end.")
+        raise explain_exit(self.cluster.logs(), self._secrets)
+
+    def await_deployment(self) -> None:
+        def deployed() -> bool:
+            if not self._path and (jobs := (self.cluster.rest("/jobs") or {}).get("jobs")):
+                self._path = f"/jobs/{jobs[0]['id']}"
+            return bool(self._path) and self._task_states() & {"INITIALIZING", "RUNNING"} != set()
+
+        if not self.wait(deployed, _START_LIMIT_S, 0.2):
+            raise TrialFaultError(
+                f"The job was not deployed in {_START_LIMIT_S:.0f} s. Does it need more slots than container.slots?"
+            )
+
+    def await_restore(self, limit_s: float) -> None:
+        if not self.wait(lambda: self._task_states() == {"RUNNING"}, limit_s, 0.2):
+            raise TrialEnded("fell_behind", f"the state was not restored in {limit_s:.0f} s")
+
+    def _task_states(self) -> set[str]:
+        vertices = (self.cluster.rest(self._path) or {}).get("vertices", [])
+        return {state for vertex in vertices for state, tasks in vertex["tasks"].items() if tasks}
+
+    def ask(self, path: str, body: object = None) -> Any:
+        """A path that does not start with a slash is under the job's own."""
+        full_path = path if path.startswith("/") else f"{self._path}/{path}".rstrip("/")
+        answer = self.cluster.rest(full_path, body)
+        if answer is None:
+            self.check_health()
+            raise TrialFaultError(f"The JobManager gave no answer for {full_path.partition('?')[0]}.")
+        return answer
+
+    def metrics(self, wanted: Callable[[str], object]) -> dict[str, float]:
+        """Task and operator metrics, as `vertex/metric`."""
+        vertices = [vertex["id"] for vertex in self.ask("")["vertices"]]
+        # A request only starts a fetch, and is answered from the one before.
+        self.ask(f"vertices/{vertices[0]}/metrics")
+        self.sleep(0.5)
+        values = {}
+        for vertex in vertices:
+            path = f"vertices/{vertex}/metrics"
+            names = [quote(metric["id"], safe="") for metric in self.ask(path) if wanted(metric["id"])]
+            for start in range(0, len(names), _METRICS_A_REQUEST):
+                for metric in self.ask(f"{path}?get={','.join(names[start : start + _METRICS_A_REQUEST])}"):
+                    values[f"{vertex}/{metric['id']}"] = float(metric["value"])
+        return {name: value for name, value in values.items() if math.isfinite(value)}

@@ -1,0 +1,120 @@
+"""One trial on real Flink, from a launched job to its Measurement."""
+
+import statistics
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import asdict
+from typing import Any
+
+from flink_config.budget import rocksdb_budget
+from flink_config.memory import split_memory
+from flink_config.sizes import MIB
+from objectives.errors import TrialFaultError
+from objectives.job import MIN_CHECKPOINTS, Job
+from objectives.measurement import Measurement, Outcome
+from objectives.real.checkpoints import Checkpoints, checkpoint_figures
+from objectives.real.endings import TrialEnded
+from objectives.real.gc_log import read_gc_log
+from objectives.real.phases import Phases
+from objectives.real.read_back import overridden_options
+from objectives.real.rocksdb_metrics import MARK, RocksDbReading
+from objectives.real.running_job import RunningJob
+from objectives.runner import PhaseListener
+
+_AT_THE_LIMIT = 0.95
+_SLOWEST_RESTORE_BYTES_PER_S = 4 * MIB
+_MAX_WINDOWS = 20
+_SHARED_BY = {"managed": "slot", "fixed-per-slot": "slot", "fixed-per-tm": "taskmanager", "unshared": None}
+
+
+class Trial:
+    def __init__(self, job: Job, options: Mapping[str, str], running: RunningJob, on_phase: PhaseListener) -> None:
+        self._job, self._options, self._running, self._on_phase = job, options, running, on_phase
+        self._entered: dict[str, float] = {}
+        self.figures: dict[str, Any] = {}
+
+    def run(self, state_bytes: int, body: Callable[[], None]) -> Measurement:
+        """Starts and restores, then runs `body`, which adds to `figures`."""
+        try:
+            self.enter("start")
+            self._running.await_deployment()
+            self.enter("restore")
+            self._running.await_restore(60 + state_bytes / _SLOWEST_RESTORE_BYTES_PER_S)
+            body()
+            self._running.check_health()
+        except TrialEnded as ended:
+            return self._measurement(ended.outcome, ended.detail)
+        except TrialFaultError:
+            # A TaskManager that is starved of memory misses heartbeats and requests before anything else shows.
+            if not self._at_the_limit():
+                raise
+            return self._measurement("thrashing", "Flink stopped answering")
+        return self._measurement("ok", "")
+
+    def enter(self, phase: str) -> None:
+        self._entered[phase] = time.time()
+        self._on_phase(phase)
+
+    def measure(self, phases: Phases) -> None:
+        phases.figures = self.figures = self.figures | phases.figures
+        self.figures["checkpoint_interval_s"] = self._job.checkpoint_interval_s(self._options)
+        checkpoints = Checkpoints(self._running, self._job.require.checkpoint_s)
+        self.enter("warm-up")
+        self.figures["overridden"] = overridden_options(self._running, self._options, self._job.container.slots)
+        phases.warm_up()
+        checkpoints.await_first()
+        before = self._read_rocksdb()
+
+        self.enter("window")
+        completed: list[dict[str, Any]] = []
+        for _ in range(_MAX_WINDOWS):
+            start_s = time.time()
+            phases.window()
+            completed += checkpoints.finished(start_s, time.time())
+            if len(completed) >= MIN_CHECKPOINTS:
+                break
+        else:
+            raise TrialEnded("checkpoints_failed", f"only {len(completed)} checkpoints in {_MAX_WINDOWS} windows")
+        self.figures |= checkpoint_figures(completed)
+
+        self.enter("burst")
+        phases.burst()
+        self.figures |= self._read_rocksdb().since(before)
+
+    def _read_rocksdb(self) -> RocksDbReading:
+        mode = rocksdb_budget(self._options, split_memory(self._options), self._job.container.slots).mode
+        return RocksDbReading.of(self._running.metrics(lambda name: MARK in name), shared_by=_SHARED_BY[mode])
+
+    def _at_the_limit(self) -> bool:
+        recent = [sample.resident_bytes for sample in self._running.sampling.memory[-10:]]
+        return bool(recent) and statistics.median(recent) >= _AT_THE_LIMIT * self._job.container.memory_bytes
+
+    def _measurement(self, outcome: Outcome, detail: str) -> Measurement:
+        if outcome in ("fell_behind", "checkpoints_failed") and self._at_the_limit():
+            outcome = "thrashing"
+        now, sampling, limit = time.time(), self._running.sampling, self._job.container.memory_bytes
+        series = list(sampling.memory)
+        if not series:
+            raise TrialFaultError("The TaskManager's memory could not be read. Is the memory cgroup enabled?")
+        peak = max(sample.resident_bytes for sample in series)
+        headroom = limit - peak - self.figures.get("unfilled_cache_bytes", 0)
+        # The last phase that was reached stands in where the trial ended before its window.
+        since_s = self._entered.get("window", max(self._entered.values()))
+        caches = [sample.page_cache_bytes for sample in series[-10:] if sample.page_cache_bytes is not None]
+        times = [*self._entered.values(), now]
+        gc = read_gc_log(self._running.exchange.gc_log.read_text("utf-8"), since_s, self._entered.get("burst", now))
+        return Measurement(
+            source="measured",
+            outcome=outcome,
+            detail=detail,
+            options=dict(self._options),
+            # A kill means that the limit was reached, even between two samples.
+            headroom_bytes=min(0, headroom) if outcome == "oom_killed" else headroom,
+            peak_resident_bytes=peak,
+            page_cache_bytes=round(statistics.fmean(caches)) if caches else None,
+            machine_speed=sampling.speed(since_s),
+            phases_s={phase: round(times[n + 1] - times[n], 1) for n, phase in enumerate(self._entered)},
+            memory_series=series,
+            **asdict(gc),
+            **self.figures,
+        )

@@ -1,0 +1,45 @@
+"""What makes a setting feasible."""
+
+from dataclasses import dataclass
+
+from objectives.measurement import Measurement
+
+# Starving the heap raises headroom, so these two stand guard against it.
+MAX_HEAP_AFTER_GC = 0.70
+MAX_GC_TIME = 0.05
+
+
+@dataclass(frozen=True)
+class Requirements:
+    limit_bytes: int
+    headroom_bytes: int
+    checkpoint_s: float = 60.0
+    latency_ms: float | None = None
+    capacity_factor: float = 1.2
+    capacity_eps: float | None = None  # takes the place of the factor
+
+    def needed_capacity_eps(self, rate_eps: float) -> float:
+        return self.capacity_eps or self.capacity_factor * rate_eps
+
+    def judge(self, m: Measurement) -> Measurement:
+        """`m` with its constraints and feasibility filled in."""
+
+        def excess(value: float | None, bound: float) -> float:
+            # A figure that a failed trial never reached is not counted on top of its outcome.
+            return 0.0 if value is None else value / bound - 1
+
+        misses = {
+            "outcome": float(m.outcome != "ok"),
+            "headroom": 0.0,
+            "capacity": 0.0,
+            "checkpoint": excess(m.checkpoint_s, self.checkpoint_s),
+            "heap": excess(m.heap_after_gc_share, MAX_HEAP_AFTER_GC),
+            "gc": excess(m.gc_time_share, MAX_GC_TIME),
+        }
+        if m.headroom_bytes is not None:
+            misses["headroom"] = (self.headroom_bytes - m.headroom_bytes) / self.limit_bytes
+        if m.capacity_eps is not None and m.rate_eps:
+            misses["capacity"] = 1 - m.capacity_eps / self.needed_capacity_eps(m.rate_eps)
+        if self.latency_ms is not None:
+            misses["latency"] = excess(m.latency_p99_ms, self.latency_ms)
+        return m.model_copy(update={"constraints": misses, "feasible": max(misses.values()) <= 0})

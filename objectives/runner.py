@@ -1,0 +1,23 @@
+"""The one interface behind which the surrogate and real Flink stand."""
+
+from collections.abc import Callable, Mapping
+from typing import Literal, Protocol
+
+from objectives.measurement import Measurement
+
+RunnerName = Literal["docker", "local", "surrogate"]
+PhaseListener = Callable[[str], None]
+
+
+class Runner(Protocol):
+    def identity(self) -> str:
+        """What runs the job, such as an image's id. Trials of two identities do not compare."""
+
+    def calibrate(self) -> Measurement:
+        """The baseline on unpaced input, for its capacity alone."""
+
+    def measure(self, options: Mapping[str, str], rate_eps: float | None) -> Measurement:
+        """One judged trial. `rate_eps` is None only for a job that brings its own input.
+
+        Raises RefusedError, at no cost, for options that Flink would refuse.
+        """

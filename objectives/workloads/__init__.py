@@ -1,0 +1,54 @@
+"""What a trial runs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from objectives.workloads.feed import Feed
+
+
+@dataclass(frozen=True)
+class Profile:
+    """What a workload asks of RocksDB, for the surrogate. Counts are for one input event."""
+
+    kind: str
+    state_bytes: int  # uncompressed
+    entry_bytes: int
+    compressibility: float = 0.5
+    skew: float = 0.5
+    gets: float = 1.0  # point reads of a key that exists
+    absent_gets: float = 0.3  # point reads of a key that does not
+    seeks: float = 0.0  # range reads, which a bloom filter cannot skip
+    writes: float = 1.0  # of a whole entry
+    column_families: int = 2
+    python: bool = False
+
+
+@dataclass(frozen=True)
+class SqlWorkload:
+    """SQL on paced input. The first `build_events` of the input make the state that every trial restores."""
+
+    statements: tuple[str, ...]
+    feeds: Mapping[str, Feed]
+    build_events: int
+    profile: Profile
+    # What the job sets for itself. As in production, it wins over the cluster's configuration.
+    options: Mapping[str, str] = field(default_factory=dict)
+    jars: tuple[Path, ...] = ()
+
+
+@dataclass(frozen=True)
+class ProgramWorkload:
+    """A jar or a PyFlink script that brings its own input."""
+
+    path: Path
+    profile: Profile
+    main_class: str | None = None
+    args: tuple[str, ...] = field(default=(), repr=False)
+    savepoint: Path | None = None
+    prefill_s: float = 0.0
+    network: str | None = None
+    options: Mapping[str, str] = field(default_factory=dict)
+
+
+Workload = SqlWorkload | ProgramWorkload

@@ -1,0 +1,63 @@
+"""A search space: knobs on top of a baseline, and the Flink options of a point in it."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from flink_config import keys
+from flink_config.budget import budget_mode
+from flink_config.keys import ROCKSDB
+from flink_config.memory import split_memory
+from flink_config.options import effective
+from flink_config.sizes import MIB, format_size, parse_size
+from search_spaces.knob import Knob, Value
+from search_spaces.presets import OVERHEAD
+
+_PROCESS_SIZE = "taskmanager.memory.process.size"
+# With either of these, Flink derives the split from the inside out, and a fraction no longer moves the heap.
+_INNER_SIZES = ("taskmanager.memory.task.heap.size", "taskmanager.memory.flink.size")
+_MERGE = ROCKSDB + "writebuffer.number-to-merge"
+_CANCELLED_BY = {
+    "managed_fraction": (keys.MANAGED_SIZE, keys.FIXED_PER_SLOT, keys.USE_MANAGED, *_INNER_SIZES),
+    "jvm_overhead": (OVERHEAD + "min", OVERHEAD + "max", *_INNER_SIZES),
+    "write_buffer_ratio": (keys.USE_MANAGED,),
+    "high_priority_ratio": (keys.USE_MANAGED,),
+    "partitioned_index": (keys.USE_MANAGED,),
+}
+
+
+def without_cancelling_keys(baseline: Mapping[str, str], knob_names: Iterable[str]) -> dict[str, str]:
+    cancelling = {key for name in knob_names for key in _CANCELLED_BY.get(name, ())}
+    if budget_mode({key: value for key, value in baseline.items() if key != keys.FIXED_PER_SLOT}) == "managed":
+        cancelling.discard(keys.USE_MANAGED)
+    options = {key: value for key, value in baseline.items() if key not in cancelling}
+    if cancelling.intersection(_INNER_SIZES):
+        options.setdefault(_PROCESS_SIZE, format_size(split_memory(baseline).process))
+    return options
+
+
+@dataclass(frozen=True)
+class SearchSpace:
+    baseline: Mapping[str, str]
+    knobs: tuple[Knob, ...]
+
+    @property
+    def common_options(self) -> dict[str, str]:
+        return without_cancelling_keys(self.baseline, (knob.name for knob in self.knobs))
+
+    @property
+    def removals(self) -> list[str]:
+        return sorted(self.baseline.keys() - self.common_options.keys())
+
+    def options(self, point: Mapping[str, Value]) -> dict[str, str]:
+        """All options of a trial. A knob that `point` leaves out keeps the baseline's value."""
+        options = self.common_options | {knob.key: knob.spell(point[knob.name]) for knob in self.knobs if knob.name in point}
+        if "jvm_overhead" in point:
+            # Flink caps the overhead at 1g, which would make the fraction a lie.
+            wanted = parse_size(options[_PROCESS_SIZE]) * float(point["jvm_overhead"])
+            if wanted > parse_size(effective(options, OVERHEAD + "max") or "0"):
+                options[OVERHEAD + "max"] = format_size((int(wanted) // MIB + 1) * MIB)
+        if "number_to_merge" in point:
+            # RocksDB would lower it without a word. The advice names what really ran.
+            count = int(effective(options, ROCKSDB + "writebuffer.count") or 2)
+            options[_MERGE] = str(max(1, min(int(point["number_to_merge"]), count - 1)))
+        return options
