@@ -46,6 +46,9 @@ _QUANTITY_UNITS = {
     **{unit + "i": Fraction(1024**power) for power, unit in enumerate("KMGTPE", 1)},
 }
 _WHOLE_NUMBER_AND_UNIT = re.compile(r"\s*0*([0-9]{1,30})\s*([a-zµ]*)\s*", re.ASCII)
+_ISO_DURATION = re.compile(
+    r"p(?=.)(?:(\d{1,9})d)?(?:t(?=.)(?:(\d{1,9})h)?(?:(\d{1,9})m)?(?:(\d{1,9}(?:\.\d{1,9})?)s)?)?", re.ASCII
+)
 _QUANTITY = re.compile(
     r"\+?([0-9]{1,30}(?:\.[0-9]{0,30})?|\.[0-9]{1,30})(?:[eE]([+-]?[0-9]{1,2})|([A-Za-z]*))"
 )
@@ -89,7 +92,9 @@ def human_size(n: float) -> str:
 
 
 def parse_duration(text: str) -> float:
-    """Seconds of a duration in Flink's syntax. A bare number is milliseconds."""
+    """Seconds of a duration in Flink's syntax. A bare number is milliseconds; 2.x also takes PT30S."""
+    if iso := _ISO_DURATION.fullmatch(text.strip().lower()):
+        return sum(float(n or 0) * unit for n, unit in zip(iso.groups(), (86400, 3600, 60, 1), strict=True))
     match = _WHOLE_NUMBER_AND_UNIT.fullmatch(text.lower())
     unit = match and (match[2] or "ms")
     if not match or unit not in _UNIT_NANOSECONDS:

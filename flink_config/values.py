@@ -14,7 +14,6 @@ from flink_config.sizes import parse_duration, parse_size
 T = TypeVar("T")
 
 _JAVA_FLOAT = re.compile(r"([+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)[fFdD]?")
-_ISO_DURATION = re.compile(r"(?i)P(?=.*\d)(\d+D)?(T(?=\d)(\d+H)?(\d+M)?(\d+(\.\d+)?S)?)?")
 
 
 def parsed(key: str, text: str, parse: Callable[[str], T]) -> T:
@@ -101,7 +100,7 @@ _PARSERS: dict[str, Callable[[str], object]] = {
     "float": parse_float,
     "double": parse_float,
     "memorysize": parse_size,
-    "duration": lambda text: _ISO_DURATION.fullmatch(text.strip()) or parse_duration(text),
+    "duration": parse_duration,
 }
 
 

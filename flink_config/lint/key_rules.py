@@ -52,7 +52,11 @@ def other_version_keys(subject: Subject) -> Iterator[Finding]:
             f"the rules here are those of Flink 1.20 and 2.x; some keys and defaults differ in {version}"
         )
         yield subject.finding("info", "old-flink", None, message)
-    for key in config.options:
+    for key, value in config.options.items():
+        is_duration = any(option.type == "duration" for option in declarations().get(key, ()))
+        if config.is_flink_1 and is_duration and value[:1] in ("P", "p"):
+            message = "Flink 1.x cannot read an ISO 8601 duration; write it like 30s"
+            yield subject.finding("error", "invalid-value", key, message)
         if key in declarations() and not is_known(key, version):
             cause = "came after Flink 1.20" if config.is_flink_1 else "was removed in Flink 2.x"
             yield subject.finding(

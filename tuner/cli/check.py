@@ -99,7 +99,9 @@ def _show(console: Console, result: Review) -> None:
 
 def _headline(finding: Finding) -> Text:
     place = ": ".join(
-        filter(None, (finding.line and f"line {finding.line}", finding.key and printable(finding.key)))
+        filter(
+            None, (f"line {finding.line}" if finding.line else None, finding.key and printable(finding.key))
+        )
     )
     return Text.assemble(
         (finding.severity, _COLOURS[finding.severity]),
