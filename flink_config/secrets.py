@@ -22,16 +22,14 @@ _ABOUT_A_SECRET = re.compile(
     r"|^kubernetes\.(secrets|env\.secretkeyref|container\.image\.pull-secrets)$"
 )
 
-_NAME = r"(?<![\w.-])(?P<name>[\w.-]{1,200})"
-_QUOTED = r"""'(?P<single>(?:[^']|''){0,8192})'|"(?P<double>(?:[^"\\]|\\.){0,8192})\""""
-# The lookahead lets a pair be found inside the value of another, as in url=jdbc:x?password=y.
-_PAIRS = (
-    re.compile(rf"""{_NAME}(?=\\?['"`]?\s{{0,80}}[=:,]\s{{0,80}}(?:{_QUOTED}))"""),
-    re.compile(rf"""{_NAME}(?=\s?=\s?\\?['"]?(?P<bare>[^\s&;'"]{{1,8192}}))"""),
-    re.compile(rf"""{_NAME}(?=['"]?:[ \t]{{0,80}}(?P<bare>[^\s'"][^\r\n]{{0,8192}}))"""),
-    re.compile(rf"""{_NAME}(?=(?<=[a-z]), (?P<logged>[^\s'"][^\r\n]{{0,8192}}))"""),
-    re.compile(r"""(?<![\w.-])(?P<name>--[\w.-]{1,200})(?=[ ;](?P<bare>[^\s;'"-][^\s;]{0,8192}))"""),
-)
+_NAME = re.compile(r"[\w.-]+")
+# What can follow a secret's name, in the order tried. The one group that matches is the secret.
+_QUOTED_VALUE = r"""\\?['"`]?\s*[=:,]\s*(?:'((?:[^']|'')*+)'|"((?:[^"\\]|\\.)*+)")"""
+_ASSIGNED_VALUE = r"""\s?=\s?\\?['"]?([^\s&;'"]+)"""
+_REST_OF_LINE = r"""['"]?:[ \t]*(\S[^\r\n]*)"""
+_VALUE = re.compile("|".join((_QUOTED_VALUE, _ASSIGNED_VALUE, _REST_OF_LINE)))
+_LOGGED_VALUE = re.compile(r", (\S[^\r\n]*)")
+_ARGUMENT_VALUE = re.compile(r"[ ;]([^\s;-][^\s;]*)")
 _URL_PASSWORD = re.compile(r"://[^\s/:@]{0,256}:([^\s/]{1,1024})@|\b(?:Bearer|Basic) ([\w.~+/=-]{12,8192})")
 
 
@@ -51,7 +49,7 @@ def secret_values(options: Mapping[str, str]) -> set[str]:
     found = {value for key, value in options.items() if is_secret(key)}
     for value in options.values():
         found.update(value[start:end] for start, end in _secret_spans(value))
-    return found - {"", HIDDEN}
+    return found - {"", "true", "false", HIDDEN}
 
 
 def redact_text(text: str, known: Iterable[str] = ()) -> str:
@@ -77,18 +75,24 @@ def quoted(value: str) -> str:
 def _secret_spans(text: str) -> Iterator[tuple[int, int]]:
     for match in _URL_PASSWORD.finditer(text):
         yield match.span(match.lastindex or 0)
-    if not re.search(r"(?i)pass|pwd|secret|credential|token|jaas|auth|key|sig|info|headers|string", text):
-        return
-    for pattern in _PAIRS:
-        for match in pattern.finditer(text):
-            group = match.lastgroup or "name"
-            # "key, value" is how Flink logs its options; in prose the word has no dot.
-            if group == "logged" and "." not in match["name"]:
-                continue
-            # A class named in a stack trace is followed by its message, which must stay readable.
-            if (
-                match[group]
-                and is_secret(match["name"])
-                and not match["name"].endswith(("Exception", "Error"))
-            ):
-                yield match.span(group)
+    position = 0
+    while name := _NAME.search(text, position):
+        position = name.end()
+        if value := _value_after(text, name):
+            position = value.end()
+            start, end = value.span(value.lastindex or 0)
+            if end > start:
+                yield start, end
+
+
+def _value_after(text: str, name: re.Match[str]) -> re.Match[str] | None:
+    word = name[0][-200:]
+    # A class named in a stack trace is followed by its message, which must stay readable.
+    if not is_secret(word) or word.endswith(("Exception", "Error")):
+        return None
+    if value := _VALUE.match(text, name.end()):
+        return value
+    if word.startswith("--"):
+        return _ARGUMENT_VALUE.match(text, name.end())
+    # "key, value" is how Flink logs its options; in prose the word has no dot.
+    return _LOGGED_VALUE.match(text, name.end()) if "." in word.strip(".") else None

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import re
+
 from flink_config import keys
 from flink_config.edit.changes import ConfigChanges
 from flink_config.edit.quoting import yaml_scalar
 from flink_config.errors import InputError
 from flink_config.secrets import redact_options
+
+# Values that read the same with no quotes in YAML and in flink-conf.yaml.
+_BARE = re.compile(r"\w[\w.;-]*", re.ASCII)
 
 
 def snippet(kind: str, changes: ConfigChanges) -> str:
@@ -19,10 +24,12 @@ def snippet(kind: str, changes: ConfigChanges) -> str:
     elif kind in ("helm", "flinkdeployment"):
         pairs = [f"  {key}: " + yaml_scalar(value, '"') for key, value in overrides.items()]
         lines = [*removals, *(["flinkConfiguration:", *pairs] if pairs else [])]
-    elif kind in ("yaml", "config-yaml", "configmap"):
+    elif kind in ("yaml", "config-yaml") or (
+        kind == "configmap" and not all(map(_BARE.fullmatch, overrides.values()))
+    ):
         lines = [*removals, *(f"{key}: {yaml_scalar(value)}" for key, value in overrides.items())]
-    elif kind in ("flink-conf", "compose"):
-        # These are not YAML: quotes would become part of the value.
+    elif kind in ("flink-conf", "compose", "configmap"):
+        # These need not be YAML: quotes would become part of the value.
         lines = [*removals, *(f"{key}: {value}" for key, value in overrides.items())]
     else:
         raise InputError(f"there is no snippet for {kind}; ask for helm, sql or yaml")

@@ -86,7 +86,11 @@ def _words(service: Node) -> list[Node]:
 
 def _variables(service: Node) -> dict[str, Node]:
     environment = service.get("environment")
-    listed = {item.text.partition("=")[0].strip(): item for item in environment.items if "=" in item.text}
+    # An item that is only a name takes its value from the shell.
+    listed = {
+        item.text.partition("=")[0].strip(): item if "=" in item.text else Node("absent")
+        for item in environment.items
+    }
     return listed or {name.text: value for name, value in environment.merged_pairs()}
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from flink_config.files.assemble import Container, assemble, image_version
@@ -15,13 +16,19 @@ from flink_config.files.tree import Node
 from flink_config.files.yaml_syntax import embedded_config_yaml
 from flink_config.findings import Finding
 
+# Other programs call their file config.yaml too.
+_FLINK_WORD = re.compile(r"taskmanager|jobmanager|rocksdb|checkpointing|state\.backend")
+
 
 def read_manifests(source: Source, documents: list[Node]) -> list[FlinkConfig]:
     maps = [
         document
         for document in documents
         if document.get("kind").text == "ConfigMap"
-        and (document.get("data", "flink-conf.yaml") or document.get("data", "config.yaml"))
+        and (
+            document.get("data", "flink-conf.yaml")
+            or _FLINK_WORD.search(document.get("data", "config.yaml").text)
+        )
     ]
     configs = [
         config

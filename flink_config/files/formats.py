@@ -17,6 +17,7 @@ from flink_config.files.sql import read_sql
 from flink_config.files.tree import Node, parse_documents
 from flink_config.files.yaml_syntax import config_yaml_section
 from flink_config.findings import Finding
+from flink_config.secrets import quoted
 from flink_config.spelling import is_known
 
 _OLD_NAME = re.compile(r"(?i)flink-conf(?![a-z])")
@@ -72,9 +73,10 @@ def _read_kubernetes(source: Source, documents: list[Node]) -> list[FlinkConfig]
         raise source.error(
             "a FlinkSessionJob has no TaskManager of its own; give its cluster's FlinkDeployment"
         )
+    found = ", ".join(map(quoted, list(dict.fromkeys(kinds))[:5]))
     raise source.error(
-        "holds no FlinkDeployment, and no ConfigMap with flink-conf.yaml or config.yaml; put the ConfigMap "
-        "and the TaskManager's workload in one file"
+        f"holds no FlinkDeployment, and no ConfigMap with Flink's flink-conf.yaml or config.yaml (its kinds "
+        f"are {found}); give a file with one of them"
     )
 
 

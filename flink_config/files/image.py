@@ -11,6 +11,7 @@ from flink_config.files.model import Entry, Section
 from flink_config.files.source import Source
 from flink_config.files.templates import with_defaults
 from flink_config.files.tree import Node
+from flink_config.findings import Finding
 
 SHIPPED_PROCESS_SIZE = "1728m"
 _SLOTS_VARIABLE = "TASK_MANAGER_NUMBER_OF_TASK_SLOTS"
@@ -33,5 +34,10 @@ def environment_sections(source: Source, variables: dict[str, Node], *, interpol
     if properties := variables.get("FLINK_PROPERTIES"):
         sections.append(
             embedded_section(source, properties, partial(properties_section, interpolate=interpolate))
+        )
+    elif "FLINK_PROPERTIES" in variables:
+        message = "FLINK_PROPERTIES gets its value from outside this file, so the figures may be incomplete"
+        sections.append(
+            Section("fixed", findings=[Finding("warning", "settings-elsewhere", None, None, message)])
         )
     return sections

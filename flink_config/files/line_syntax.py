@@ -48,7 +48,9 @@ def properties_section(source: Source, text: str, offset: int, *, interpolate: b
             continue
         key, _, rest = line.partition(":")
         written = rest.lstrip(_BLANKS)
-        if not written or line.startswith("$"):
+        if line.startswith("$"):
+            raise source.error(UNRENDERED, start)
+        if not written:
             section.findings.append(_skipped(source, start, line, "this line is not a key and a value"))
             continue
         key, filled = _squeezed(key), with_defaults(written) if interpolate else written

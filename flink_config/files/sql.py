@@ -21,6 +21,8 @@ _RESET = re.compile(r"(?i)RESET(?:\s*'([^']*)'|\s+([\w.-]+))?")
 
 
 def read_sql(source: Source) -> FlinkConfig:
+    if not source.text.strip():
+        raise source.error("is empty; give the job's SQL script")
     section = Section("fixed", obstacle="a SQL script is not edited; paste the SET statements into it")
     for start, statement in _statements(source):
         if reset := _RESET.fullmatch(statement):

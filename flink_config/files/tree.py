@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -87,7 +88,12 @@ def _syntax_error(source: Source, text: str, offset: int, error: Exception) -> I
         mark = getattr(error, "context_mark", None) or mark
     index = mark.index if mark else getattr(error, "position", 0)
     line = source.text[source.line_start(offset + index) : source.next_line_start(offset + index)]
-    if "\t" in line:
+    no_break = re.search("[:-]\u00a0|^ *\u00a0", text, re.MULTILINE)
+    if no_break and no_break.start() <= index + len(line):
+        index, fix = no_break.start(), "replace the no-break space (U+00A0) with a plain one"
+    elif line.startswith("```"):
+        fix = "remove the Markdown fence"
+    elif "\t" in line:
         fix = "replace the tab with spaces"
     elif odd := next((c for c in line.rstrip("\r\n") if not c.isprintable()), None):
         fix = f"remove the invisible character U+{ord(odd):04X}"

@@ -16,6 +16,7 @@ from flink_config.values import parse_bool, parse_int, parse_list
 
 _BACKENDS = ("rocksdb", "hashmap", "forst")
 _BACKENDS_OF_FLINK_1 = ("filesystem", "jobmanager")
+_CLASS_NAME = re.compile(r"[\w$]+(\.[\w$]+)+", re.ASCII)
 
 
 def backend_choice(subject: Subject) -> Iterator[Finding]:
@@ -27,9 +28,13 @@ def backend_choice(subject: Subject) -> Iterator[Finding]:
             "but there is no RocksDB budget"
         )
         yield subject.finding("warning", "forst", keys.BACKEND, message)
-    elif backend and "." not in backend and backend not in _BACKENDS + _BACKENDS_OF_FLINK_1:
+    elif backend and not _CLASS_NAME.fullmatch(backend) and backend not in _BACKENDS + _BACKENDS_OF_FLINK_1:
         message = f"{quoted(backend)} is not a state backend; write one of {', '.join(_BACKENDS)}"
         yield subject.finding("error", "invalid-value", keys.BACKEND, message)
+        return
+    elif backend and _CLASS_NAME.fullmatch(backend):
+        message = "this backend comes from a factory class, so its memory is not checked here"
+        yield subject.finding("info", "other-backend", keys.BACKEND, message)
         return
     if backend is None:
         message = (
@@ -40,7 +45,7 @@ def backend_choice(subject: Subject) -> Iterator[Finding]:
         doubtful = subject.is_fragment or not rocksdb_keys
         key = next(iter(rocksdb_keys), keys.BACKEND)
         yield subject.finding("info" if doubtful else "warning", "other-backend", key, message)
-    elif backend != "rocksdb" and rocksdb_keys and "." not in backend:
+    elif backend != "rocksdb" and rocksdb_keys:
         message = (
             f"the backend is {backend}, so the {ROCKSDB}* keys ({len(rocksdb_keys)} here) have no effect; "
             f"remove them, or set {keys.BACKEND} to rocksdb"

@@ -7,12 +7,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
+from flink_config import keys
 from flink_config.budget import RocksDbBudget, rocksdb_budget
 from flink_config.errors import RefusedError
 from flink_config.files import FlinkConfig
 from flink_config.findings import Finding, Severity
 from flink_config.lookup import read
 from flink_config.memory import MemorySplit, split_memory
+from flink_config.values import parse_int
 
 T = TypeVar("T")
 
@@ -30,7 +32,11 @@ class Subject:
         split = budget = None
         with suppress(RefusedError):
             split = split_memory(config.options)
-            if config.backend == "rocksdb":
+            # A slot count that does not parse would give a budget for the wrong number of slots.
+            if config.backend == "rocksdb" and read(config.options, keys.SLOTS, parse_int) in (
+                config.slots,
+                -1,
+            ):
                 budget = rocksdb_budget(config.options, split, config.slots)
         return cls(config, split, budget)
 

@@ -133,6 +133,9 @@ def test_sql_cannot_size_a_task_manager(write):
 
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
 BAD_FILES = [
+    ("config.yaml", "a: 1\nb:\u00a02\nc: 3\n", ":2: not valid YAML; replace the no-break space"),
+    ("config.yaml", "```yaml\na: 1\n```\n", ":1: not valid YAML; remove the Markdown fence"),
+    ("a.sql", "\n", "is empty"),
     ("config.yaml", 'a: 1\ns3.secret-key: "hunter2\n', ":2: not valid YAML"),
     ("config.yaml", "state:\n\tpassword: hunter2\n", ":2: not valid YAML; replace the tab"),
     ("config.yaml", "password: *hunter2\n", ":1: this alias has no anchor"),

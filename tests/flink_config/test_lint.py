@@ -61,6 +61,8 @@ def findings(write):
         ("~writebuffer.number-to-merge: 2", "warning", "adjusted-value", "lowers this to 1"),
         (f"~thread.num: 4\n{keys.BACKEND}: hashmap", "warning", "other-backend", "no effect"),
         (f"{keys.BACKEND}: rockdb", "error", "invalid-value", "not a state backend"),
+        (f"{keys.BACKEND}: rocksdb.", "error", "invalid-value", "not a state backend"),
+        (f"{keys.BACKEND}: com.example.Factory", "info", "other-backend", "factory class"),
         (f"{keys.BACKEND}: forst", "warning", "forst", "ForSt"),
         (f"{keys.INCREMENTAL}: false", "warning", "not-incremental", "true"),
         ("state.backend: hashmap", "warning", "overridden", "line 3"),
@@ -107,3 +109,10 @@ def test_a_decimal_limit_is_below_a_binary_process_size(sample):
     (finding,) = review(read_config(path)).findings
     assert (finding.code, finding.line) == ("limit-below-process", 33)
     assert "2861m" in finding.message
+
+
+def test_no_budget_is_given_for_an_unreadable_slot_count(sample):
+    path = sample("flink-conf.yaml")
+    path.write_text(path.read_text().replace("Slots: 3", "Slots: three"))
+    result = review(read_config(path))
+    assert (result.has_errors, result.budget) == (True, None)
