@@ -27,7 +27,10 @@ _CANCELLED_BY = {
 
 def without_cancelling_keys(baseline: Mapping[str, str], knob_names: Iterable[str]) -> dict[str, str]:
     cancelling = {key for name in knob_names for key in _CANCELLED_BY.get(name, ())}
-    if budget_mode({key: value for key, value in baseline.items() if key != keys.FIXED_PER_SLOT}) == "managed":
+    if (
+        budget_mode({key: value for key, value in baseline.items() if key != keys.FIXED_PER_SLOT})
+        == "managed"
+    ):
         cancelling.discard(keys.USE_MANAGED)
     options = {key: value for key, value in baseline.items() if key not in cancelling}
     if cancelling.intersection(_INNER_SIZES):
@@ -50,7 +53,9 @@ class SearchSpace:
 
     def options(self, point: Mapping[str, Value]) -> dict[str, str]:
         """All options of a trial. A knob that `point` leaves out keeps the baseline's value."""
-        options = self.common_options | {knob.key: knob.spell(point[knob.name]) for knob in self.knobs if knob.name in point}
+        options = self.common_options | {
+            knob.key: knob.spell(point[knob.name]) for knob in self.knobs if knob.name in point
+        }
         if "jvm_overhead" in point:
             # Flink caps the overhead at 1g, which would make the fraction a lie.
             wanted = parse_size(options[_PROCESS_SIZE]) * float(point["jvm_overhead"])

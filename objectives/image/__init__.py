@@ -55,7 +55,9 @@ def _bootstrap(root: Path) -> None:
     done = subprocess.run(["mmdebstrap", *options, "bookworm", root], capture_output=True, text=True)
     if done.returncode:
         cause = next((line for line in done.stderr.splitlines() if line.startswith("E:")), "no reason given")
-        raise MachineError(f"mmdebstrap failed ({cause}). It needs Debian's mirror, and root or user namespaces.")
+        raise MachineError(
+            f"mmdebstrap failed ({cause}). It needs Debian's mirror, and root or user namespaces."
+        )
 
 
 def _add_flink(root: Path, home: Path) -> None:

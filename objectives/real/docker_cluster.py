@@ -12,6 +12,7 @@ import time
 import uuid
 from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from docker.models.containers import Container as DockerContainer
 from docker.types import Mount
 
 from objectives.real.cluster import Cluster, Ending
+from objectives.real.endings import explain_exit
 from objectives.real.rest_tunnel import RestTunnel
 from search_spaces.container import Container
 
@@ -74,7 +76,7 @@ class DockerCluster(Cluster):
         self._client.volumes.create(self._name, labels=self._labels)
         jobmanager = self._run(
             "jobmanager",
-            ["standalone-job", *job_arguments],
+            ["bash", f"{self.exchange}/jobmanager.sh", *job_arguments],
             network_mode=self._network or "none",
             hostname="localhost",
         )
@@ -82,8 +84,13 @@ class DockerCluster(Cluster):
         if self._limits:
             memory, nano_cpus = self._limits.memory_bytes, int(self._limits.cpus * 1e9)
             limits = {"mem_limit": memory, "memswap_limit": memory, "nano_cpus": nano_cpus}
-        self._run("taskmanager", ["taskmanager"], network_mode=f"container:{jobmanager.id}", **limits)
-        self._tunnel = RestTunnel(jobmanager)
+        try:
+            self._tunnel = RestTunnel(jobmanager)
+            self._run("taskmanager", ["taskmanager"], network_mode=f"container:{jobmanager.id}", **limits)
+        except APIError as error:
+            if error.status_code != HTTPStatus.CONFLICT:  # the JobManager is not running
+                raise
+            raise explain_exit(self.logs(), frozenset()) from error
 
     def _run(self, role: str, command: list[str], **settings: Any) -> DockerContainer:
         container: DockerContainer = self._client.containers.create(

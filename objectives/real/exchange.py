@@ -8,6 +8,7 @@ import shutil
 from pathlib import Path
 
 from flink_config.sizes import KIB
+from objectives.distribution import module_flags
 
 _LOGGING = f"""
 rootLogger.level = WARN
@@ -25,6 +26,8 @@ class Exchange:
         folder.mkdir()
         folder.chmod(0o755)
         self.write("log4j-console.properties", _LOGGING)
+        self.write("module-flags", module_flags())
+        self.copy(Path(__file__).with_name("jobmanager.sh"), "jobmanager.sh")
         self.probe = self.write("probe", "", 0o666)
         self.gc_log = self.write("gc.log", "", 0o666)
 

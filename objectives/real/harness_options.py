@@ -19,8 +19,6 @@ _FIXED = {
     "rest.address": "localhost",
     "rest.bind-address": "127.0.0.1",
     "jobmanager.memory.process.size": "1280m",
-    # The JobManager is not under test. This starts it sooner and keeps its compiler off the cores.
-    "env.java.opts.jobmanager": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
     # By default a TaskManager that is up first waits 10 s before it asks again.
     "cluster.registration.error-delay": "200 ms",
     "cluster.registration.max-timeout": "500 ms",
@@ -43,7 +41,7 @@ def cluster_options(job: Job, options: Mapping[str, str], cluster: Cluster) -> d
         f"-XX:ActiveProcessorCount={math.ceil(job.container.cpus)}",
         # Or a short trial would count heap that it has not touched yet as headroom.
         "-XX:+AlwaysPreTouch",
-        # Relative to nothing a user typed: the scripts pass JVM options through a shell.
+        # The scripts pass these options through a shell, so the folder goes in as a variable, not as text.
         "-Xlog:gc:file=$FLINK_TUNER_EXCHANGE/gc.log:timemillis:filecount=0",
     ]
     return {

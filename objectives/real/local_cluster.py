@@ -25,7 +25,9 @@ _LOG_TAIL_CHARS = 100_000
 
 def _free_ports(count: int) -> list[int]:
     with ExitStack() as held:
-        return [held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
+        return [
+            held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)
+        ]
 
 
 class LocalCluster(Cluster):
@@ -55,22 +57,24 @@ class LocalCluster(Cluster):
             "JAVA_HOME": os.environ.get("JAVA_HOME", ""),
             "LANG": "C.UTF-8",
             "LD_PRELOAD": find_library("jemalloc") or "",
+            "FLINK_HOME": str(flink_home()),
             "FLINK_LIB_DIR": str(lib),
             "FLINK_CONF_DIR": self.exchange,
             "FLINK_TUNER_EXCHANGE": self.exchange,
             **dict.fromkeys(("HOME", "TMPDIR", "FLINK_LOG_DIR", "FLINK_PID_DIR"), self.work),
         }
-        self._run("standalone-job", job_arguments, environment)
-        taskmanager = self._run("taskmanager", [], environment)
+        self._run("jobmanager", [f"{self.exchange}/jobmanager.sh", *job_arguments], environment)
+        taskmanager = self._run(
+            "taskmanager", [f"{flink_home()}/bin/taskmanager.sh", "start-foreground"], environment
+        )
         if self._limits:
             cores = sorted(os.sched_getaffinity(0))[: math.ceil(self._limits.cpus)]
             os.sched_setaffinity(taskmanager.pid, cores)
 
-    def _run(self, script: str, arguments: Sequence[str], env: dict[str, str]) -> subprocess.Popen[bytes]:
-        command = ["bash", str(flink_home() / f"bin/{script}.sh"), "start-foreground", *arguments]
-        with (self._folder / f"{script}.out").open("wb") as log:
+    def _run(self, role: str, arguments: Sequence[str], env: dict[str, str]) -> subprocess.Popen[bytes]:
+        with (self._folder / f"{role}.out").open("wb") as log:
             process = subprocess.Popen(
-                command,
+                ["bash", *arguments],
                 env=env,
                 cwd=self.work,
                 stdin=subprocess.DEVNULL,
@@ -83,7 +87,9 @@ class LocalCluster(Cluster):
 
     def rest(self, path: str, body: object = None) -> Any:
         try:
-            answer = self._http.request("GET" if body is None else "POST", self._url + path, json=body, timeout=30)
+            answer = self._http.request(
+                "GET" if body is None else "POST", self._url + path, json=body, timeout=30
+            )
             return answer.json() if answer.ok else None
         except requests.RequestException:
             return None

@@ -58,7 +58,8 @@ class PacedPhases(Phases):
     def _offer(self, seconds: float, grace_s: float, hopeless_lag_s: float) -> Segment:
         segment = self._paced.offer(self._rate_eps, seconds)
         self.running.wait(
-            lambda: self._paced.follow().done or segment.lag_s(time.time()) > hopeless_lag_s, seconds + grace_s
+            lambda: self._paced.follow().done or segment.lag_s(time.time()) > hopeless_lag_s,
+            seconds + grace_s,
         )
         if not self._paced.follow().done:
             now = time.time()
@@ -66,7 +67,8 @@ class PacedPhases(Phases):
             achieved = segment.throughput_eps(segment.start_s, now)
             self.figures |= {"capacity_eps": achieved, "capacity_basis": "backlog"}
             raise TrialEnded(
-                "fell_behind", f"{segment.lag_s(now):.0f} s behind, at {achieved:,.0f} of {self._rate_eps:,.0f} events/s"
+                "fell_behind",
+                f"{segment.lag_s(now):.0f} s behind, at {achieved:,.0f} of {self._rate_eps:,.0f} events/s",
             )
         return segment
 

@@ -30,10 +30,14 @@ def overridden_options(running: RunningJob, options: Mapping[str, str], slots: i
     split = split_memory(options)
     reported = running.ask("/taskmanagers")["taskmanagers"][0]["memoryConfiguration"]
     if split != MemorySplit(**{ours: reported[theirs] for ours, theirs in _SPLIT_FIELDS.items()}):
-        raise TrialFaultError("The TaskManager's memory split is not the one asked for. Does the image change it?")
+        raise TrialFaultError(
+            "The TaskManager's memory split is not the one asked for. Does the image change it?"
+        )
     actual = running_values(running.cluster.read("OPTIONS-*[0-9]"))
     if not actual:
-        raise InputError("The job has no RocksDB state: it has no keyed state, or its code sets another backend.")
+        raise InputError(
+            "The job has no RocksDB state: it has no keyed state, or its code sets another backend."
+        )
     shared = rocksdb_budget(options, split, slots).mode != "unshared"
     overridden = {
         key: " and ".join(sorted(actual[key]))

@@ -26,7 +26,12 @@ def _layout(codecs: list[str]) -> str:
 
 
 def _codecs(text: str) -> str:
-    return _layout([f"{_CODECS.get(name, name[1:].removesuffix('Compression'))}_COMPRESSION" for name in text.split(":")])
+    return _layout(
+        [
+            f"{_CODECS.get(name, name[1:].removesuffix('Compression'))}_COMPRESSION"
+            for name in re.findall(r"k\w+", text)
+        ]
+    )
 
 
 # RocksDB's name -> Flink's key, and how to spell the value as Flink does.

@@ -28,7 +28,9 @@ _SHARED_BY = {"managed": "slot", "fixed-per-slot": "slot", "fixed-per-tm": "task
 
 
 class Trial:
-    def __init__(self, job: Job, options: Mapping[str, str], running: RunningJob, on_phase: PhaseListener) -> None:
+    def __init__(
+        self, job: Job, options: Mapping[str, str], running: RunningJob, on_phase: PhaseListener
+    ) -> None:
         self._job, self._options, self._running, self._on_phase = job, options, running, on_phase
         self._entered: dict[str, float] = {}
         self.figures: dict[str, Any] = {}
@@ -60,7 +62,9 @@ class Trial:
         self.figures["checkpoint_interval_s"] = self._job.checkpoint_interval_s(self._options)
         checkpoints = Checkpoints(self._running, self._job.require.checkpoint_s)
         self.enter("warm-up")
-        self.figures["overridden"] = overridden_options(self._running, self._options, self._job.container.slots)
+        self.figures["overridden"] = overridden_options(
+            self._running, self._options, self._job.container.slots
+        )
         phases.warm_up()
         checkpoints.await_first()
         before = self._read_rocksdb()
@@ -74,7 +78,9 @@ class Trial:
             if len(completed) >= MIN_CHECKPOINTS:
                 break
         else:
-            raise TrialEnded("checkpoints_failed", f"only {len(completed)} checkpoints in {_MAX_WINDOWS} windows")
+            raise TrialEnded(
+                "checkpoints_failed", f"only {len(completed)} checkpoints in {_MAX_WINDOWS} windows"
+            )
         self.figures |= checkpoint_figures(completed)
 
         self.enter("burst")
@@ -102,7 +108,9 @@ class Trial:
         since_s = self._entered.get("window", max(self._entered.values()))
         caches = [sample.page_cache_bytes for sample in series[-10:] if sample.page_cache_bytes is not None]
         times = [*self._entered.values(), now]
-        gc = read_gc_log(self._running.exchange.gc_log.read_text("utf-8"), since_s, self._entered.get("burst", now))
+        gc = read_gc_log(
+            self._running.exchange.gc_log.read_text("utf-8"), since_s, self._entered.get("burst", now)
+        )
         return Measurement(
             source="measured",
             outcome=outcome,

@@ -1,4 +1,4 @@
-"""What a trial runs."""
+"""What a trial runs. A workload's repr is its identity: it names its built state and its studies."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -31,21 +31,23 @@ class SqlWorkload:
     statements: tuple[str, ...]
     feeds: Mapping[str, Feed]
     build_events: int
-    profile: Profile
+    profile: Profile = field(repr=False)
     # What the job sets for itself. As in production, it wins over the cluster's configuration.
     options: Mapping[str, str] = field(default_factory=dict)
-    jars: tuple[Path, ...] = ()
+    jars: tuple[Path, ...] = field(default=(), repr=False)
+    digest: str = ""  # of the jars
 
 
 @dataclass(frozen=True)
 class ProgramWorkload:
     """A jar or a PyFlink script that brings its own input."""
 
-    path: Path
-    profile: Profile
+    path: Path = field(repr=False)
+    digest: str  # of the program, its arguments and its savepoint
+    profile: Profile = field(repr=False)
     main_class: str | None = None
     args: tuple[str, ...] = field(default=(), repr=False)
-    savepoint: Path | None = None
+    savepoint: Path | None = field(default=None, repr=False)
     prefill_s: float = 0.0
     network: str | None = None
     options: Mapping[str, str] = field(default_factory=dict)

@@ -1,0 +1,1 @@
+"""The experiment file, the study, its result, MLflow and the command line."""

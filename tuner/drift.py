@@ -1,0 +1,50 @@
+"""Keeps a change in the machine's speed from passing for a setting's effect."""
+
+from collections.abc import Sequence
+
+from objectives.measurement import Measurement
+from tuner.record import Entry
+
+# docs/measurements.md has the scatter of the probe that this rests on.
+LIKE_SPEED = 1.1
+_INDIFFERENT_TO_SPEED = {"headroom", "heap"}
+
+
+def like_speed(a: Measurement, b: Measurement) -> bool:
+    if a.machine_speed is None or b.machine_speed is None:
+        return True
+    return 1 / LIKE_SPEED <= a.machine_speed / b.machine_speed <= LIKE_SPEED
+
+
+def failed_while_slow(m: Measurement, usual_speed: float | None) -> bool:
+    """Whether a machine at its usual speed might have made `m` feasible."""
+    if m.feasible or not usual_speed or not m.machine_speed or m.machine_speed * LIKE_SPEED >= usual_speed:
+        return False
+    missed = {name for name, miss in m.constraints.items() if miss > 0}
+    return m.outcome in ("ok", "fell_behind", "checkpoints_failed") and not missed & _INDIFFERENT_TO_SPEED
+
+
+def needs_baseline(entries: Sequence[Entry]) -> bool:
+    """At the start, and when two trials in a row ran at a speed at which the baseline has not."""
+    baselines = [entry for entry in entries if entry.is_baseline]
+    strays = [entry for entry in entries[-2:] if not any(like_speed(entry, each) for each in baselines)]
+    return not baselines or (len(strays) == 2 and like_speed(*strays))
+
+
+def comparable(entries: Sequence[Entry]) -> tuple[Entry, list[Entry]]:
+    """The baseline trial that has the most feasible trials at its speed, and all trials at that speed."""
+    candidates = [entry for entry in entries if not entry.is_baseline and not entry.slowed]
+    groups = [
+        (baseline, [baseline, *(entry for entry in candidates if like_speed(entry, baseline))])
+        for baseline in entries
+        if baseline.is_baseline
+    ]
+    return max(
+        groups, key=lambda group: (sum(e.feasible for e in group[1]), not group[0].slowed, len(group[1]))
+    )
+
+
+def largest_group(entries: Sequence[Entry]) -> list[Entry]:
+    return max(
+        ([other for other in entries if like_speed(other, entry)] for entry in entries), key=len, default=[]
+    )

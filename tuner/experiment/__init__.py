@@ -1,0 +1,97 @@
+"""An experiment file, read into the job and the search space that it describes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from flink_config.errors import InputError
+from objectives.inheritance import inheritable
+from objectives.job import Job, Timing
+from objectives.requirements import Requirements
+from objectives.workloads import ProgramWorkload
+from search_spaces.request import build_space
+from search_spaces.space import SearchSpace
+from tuner.experiment.baseline import Baseline, load_baseline
+from tuner.experiment.document import Document
+from tuner.experiment.schema import ExperimentFile
+from tuner.experiment.units import Share
+from tuner.experiment.workload import load_workload
+
+DEFAULT_RATE = Share(0.7)
+
+
+@dataclass(frozen=True)
+class Experiment:
+    spec: ExperimentFile
+    baseline: Baseline
+    job: Job
+    space: SearchSpace
+
+    @property
+    def rate(self) -> float | Share | None:
+        """Events a second, or a share of the baseline's capacity. None where the job's own source sets it."""
+        return self.spec.workload.rate or (
+            None if isinstance(self.job.workload, ProgramWorkload) else DEFAULT_RATE
+        )
+
+
+def load_experiment(path: Path) -> Experiment:
+    document = Document(path)
+    spec, baseline = document.spec, load_baseline(document)
+    job = Job(
+        workload=load_workload(document, baseline.container),
+        container=baseline.container,
+        baseline=baseline.options,
+        collector=baseline.collector,
+        require=_requirements(document, baseline.container.memory_bytes),
+        timing=Timing(spec.measure.warmup, spec.measure.window, spec.measure.burst),
+        checkpoint_bandwidth=spec.checkpoint_bandwidth,
+    )
+    return Experiment(spec, baseline, job, _space(document, baseline))
+
+
+def require_allowed(options: Mapping[str, str]) -> None:
+    """For options that the user asks for by name. Dropping one silently would measure something else."""
+    allowed = inheritable(options)
+    for key, value in options.items():
+        if allowed.get(key) != value:
+            raise InputError(
+                "a trial does not take this option: it takes no paths, addresses, credentials or cluster set-up;"
+                " remove it",
+                key=key,
+            )
+
+
+def _requirements(document: Document, limit_bytes: int) -> Requirements:
+    section = document.spec.require
+    headroom, capacity = section.headroom, section.capacity
+    headroom_bytes = round(headroom.fraction * limit_bytes) if isinstance(headroom, Share) else headroom
+    if headroom_bytes >= limit_bytes:
+        raise document.error("this is more than the container's memory; lower it", "require", "headroom")
+    return Requirements(
+        limit_bytes,
+        headroom_bytes,
+        section.checkpoint,
+        latency_ms=section.latency and 1000 * section.latency,
+        capacity_factor=capacity.fraction if isinstance(capacity, Share) else Requirements.capacity_factor,
+        capacity_eps=None if isinstance(capacity, Share) else capacity,
+    )
+
+
+def _space(document: Document, baseline: Baseline) -> SearchSpace:
+    given = document.spec.search
+    if isinstance(given, list):
+        raise document.error("write a preset's name, or a map with `preset:` and knobs", "search")
+    wishes = {"preset": given} if isinstance(given, str) else dict(given)
+    for name, wish in wishes.items():
+        parts = [wish] if isinstance(wish, str) else wish.values() if isinstance(wish, dict) else wish
+        if not all(isinstance(part, str) for part in parts):
+            raise document.error("write a value, a list, or {min: ..., max: ...}", "search", name)
+    with document.blaming("search"):
+        space = build_space(
+            baseline.options, baseline.container, str(wishes.pop("preset", "default")), wishes
+        )
+        for knob in space.knobs:
+            for value in knob.extremes:
+                require_allowed({knob.key: knob.spell(value)})
+    return space

@@ -1,0 +1,114 @@
+"""The keys of an experiment file. docs/experiments.md describes them."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator
+
+from objectives.job import Timing
+from objectives.runner import RunnerName
+from tuner.experiment import units
+from tuner.experiment.units import Share
+
+Size = Annotated[int, BeforeValidator(units.size), Field(gt=0)]
+Seconds = Annotated[float, BeforeValidator(units.duration)]
+Count = Annotated[int, BeforeValidator(units.count), Field(gt=0, le=2_000_000_000)]
+Fraction = Annotated[float, BeforeValidator(units.fraction), Field(lt=1)]
+Preference = Literal["latency", "checkpoint", "headroom"]
+
+
+def _name(text: str) -> str:
+    if not re.fullmatch(r"\w[\w .-]{0,99}", text):
+        raise ValueError(
+            "write up to 100 letters, digits, spaces, dots and hyphens, starting with a letter or digit"
+        )
+    return text
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class ColumnSection(Section):
+    keys: Count | None = None
+    skew: Fraction | None = None
+    length: Annotated[Size, Field(le=1 << 20)] | None = None
+    values: list[str] | None = Field(None, min_length=1)
+    unique: bool = False
+    recent: Count | None = None
+    offset: Seconds | None = None
+
+
+class TableSection(Section):
+    weight: Annotated[float, BeforeValidator(units.fraction), Field(gt=0)] = 1.0
+    sample: str | None = None
+    columns: dict[str, ColumnSection] = {}
+
+
+class WorkloadSection(Section):
+    builtin: Literal["interval-join", "regular-join", "window-aggregate", "deduplication"] | None = None
+    sql: str | None = None
+    jar: str | None = None
+    pyflink: str | None = None
+
+    rate: Annotated[float | Share, PlainValidator(units.rate)] | None = None
+    keys: Count | None = None
+    skew: Fraction = 0.5
+    payload: Annotated[Size, Field(ge=16, le=1 << 20)] | None = None
+    compressibility: Fraction = 0.5
+
+    tables: dict[str, TableSection] = {}
+    state: Size | None = None
+    prefill: Seconds | None = None
+    jars: list[str] = []
+
+    main_class: str | None = None
+    args: list[str] = []
+    savepoint: str | None = None
+    network: str | None = None
+
+
+class SizeSection(Section):
+    memory: Annotated[int, BeforeValidator(units.size)] | None = None
+    cpus: Annotated[float, BeforeValidator(units.cpus), Field(ge=0.1, le=1024)] | None = None
+    slots: Annotated[Count, Field(le=1024)] | None = None
+
+
+class ContainerSection(SizeSection):
+    image: str | None = None
+    scaled_from: SizeSection | None = None
+
+
+class RequireSection(Section):
+    headroom: Annotated[int | Share, PlainValidator(units.size_or_share)] = Share(0.1)
+    checkpoint: Seconds = 60.0
+    capacity: Annotated[float | Share, PlainValidator(units.factor_or_rate)] = Share(1.2)
+    latency: Seconds | None = None
+
+
+class BudgetSection(Section):
+    trials: Count = 25
+    time: Seconds | None = None
+
+
+class MeasureSection(Section):
+    warmup: Annotated[Seconds, Field(ge=1, le=86400)] = Timing.warmup_s
+    window: Annotated[Seconds, Field(ge=4, le=86400)] = Timing.window_s
+    burst: Annotated[Seconds, Field(ge=1, le=86400)] = Timing.burst_s
+
+
+class ExperimentFile(Section):
+    name: Annotated[str, AfterValidator(_name)]
+    workload: Annotated[
+        WorkloadSection, BeforeValidator(lambda v: {"builtin": v} if isinstance(v, str) else v)
+    ]
+    runner: RunnerName = "docker"
+    container: ContainerSection = ContainerSection()
+    flink: Any = None  # a path or a map
+    search: Any = "default"  # a preset or a map
+    require: RequireSection = RequireSection()
+    prefer: Preference = "latency"
+    budget: BudgetSection = BudgetSection()
+    measure: MeasureSection = MeasureSection()
+    checkpoint_bandwidth: Annotated[int, BeforeValidator(units.bandwidth)] | None = None
+    seed: Annotated[int, BeforeValidator(units.count), Field(lt=2**31)] = 0

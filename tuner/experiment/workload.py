@@ -1,0 +1,31 @@
+"""The workload that an experiment file describes."""
+
+from objectives.workloads import Workload
+from objectives.workloads.builtin import BUILTINS, ENTRY_OVERHEAD_BYTES, Shape
+from search_spaces.container import Container
+from tuner.experiment.document import Document
+
+# No managed fraction gives a block cache of this share of the limit.
+DEFAULT_STATE_SHARE = 0.7
+_INPUT_KEYS = ("rate", "keys", "skew", "payload", "compressibility")
+_PROGRAM_KEYS = ("rate", "state", "prefill", "args", "savepoint", "network")
+_KEYS_OF = {
+    "builtin": _INPUT_KEYS,
+    "sql": (*_INPUT_KEYS, "tables", "state", "prefill", "jars"),
+    "jar": (*_PROGRAM_KEYS, "main_class"),
+    "pyflink": _PROGRAM_KEYS,
+}
+
+
+def load_workload(document: Document, container: Container) -> Workload:
+    section = document.spec.workload
+    kinds = [kind for kind in _KEYS_OF if kind in section.model_fields_set]
+    if len(kinds) != 1:
+        raise document.error(f"give exactly one of {', '.join(_KEYS_OF)}", "workload")
+    for key in sorted(section.model_fields_set - {kinds[0], *_KEYS_OF[kinds[0]]}):
+        raise document.error(f"a {kinds[0]} workload does not take this key; remove it", "workload", key)
+    state_bytes = section.state or int(DEFAULT_STATE_SHARE * container.memory_bytes)
+    assert section.builtin
+    payload = section.payload or Shape.payload_bytes
+    keys = section.keys or round(state_bytes // (payload + ENTRY_OVERHEAD_BYTES), -2) or 100
+    return BUILTINS[section.builtin](Shape(keys, section.skew, payload, section.compressibility))

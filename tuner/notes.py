@@ -1,0 +1,56 @@
+"""What a reader of a measurement or a result must know before trusting it."""
+
+from collections.abc import Iterator, Sequence
+
+from flink_config.sizes import human_size
+from objectives.job import production_interval_s
+from objectives.measurement import Measurement
+from objectives.runner import RunnerName
+from search_spaces.container import Container
+
+
+def measurement_notes(trials: Sequence[Measurement], runner: RunnerName) -> Iterator[str]:
+    if runner == "surrogate":
+        yield "Every figure is predicted by a model. Measure with --runner docker before you change anything."
+    if runner == "local":
+        yield "The local runner has the host's page cache, which a container does not. Confirm with --runner docker."
+    first = next((m for m in trials if m.checkpoint_interval_s), None)
+    if first and first.checkpoint_interval_s != (production := production_interval_s(first.options)):
+        instead = f"shortened from {production:g} s" if production else "the baseline sets no interval"
+        yield (
+            f"Checkpoints ran every {first.checkpoint_interval_s:.3g} s ({instead}). Each one flushes the write"
+            " buffers, so their size and count matter less than at a longer interval."
+        )
+    if any(m.latency_basis == "flink_markers" for m in trials):
+        yield (
+            "The job has its own source, so latency is that of Flink's markers: it leaves out any backlog before"
+            " the source. Capacity is the rate divided by the busiest task's busy time."
+        )
+    if any(m.outcome == "ok" and m.gc_time_share is None for m in trials):
+        yield "This JVM wrote no GC log (Java 8), so heap after GC and GC time were not checked."
+    complete = [
+        m
+        for m in trials
+        if m.cache_hit_rate is not None and m.block_cache_bytes and m.state_bytes is not None
+    ]
+    if complete and all((m.state_bytes or 0) < 0.5 * (m.block_cache_bytes or 0) for m in complete):
+        yield (
+            f"The state on disk ({human_size(complete[0].state_bytes or 0)}) is under half of the block cache."
+            " If production's is larger, give the workload more state."
+        )
+    overridden = {key: actual for m in trials for key, actual in m.overridden.items()}
+    for key, actual in sorted(overridden.items()):
+        yield f"The job overrides {key} (RocksDB ran with {actual}), so the setting has no effect and gets no credit."
+
+
+def scaling_note(container: Container, production: Container) -> Iterator[str]:
+    def size(each: Container) -> str:
+        return (
+            f"{human_size(each.memory_bytes)}, {each.cpus:g} CPUs, {each.slots} slot{'s' * (each.slots != 1)}"
+        )
+
+    if container != production:
+        yield (
+            f"Trials ran on a smaller TaskManager ({size(container)}) than production's ({size(production)})."
+            " The JVM's fixed costs do not scale, so headroom will differ. The advice is a valid split at both sizes."
+        )

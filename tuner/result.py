@@ -1,0 +1,118 @@
+"""The answer of a study."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from pydantic import BaseModel
+
+from flink_config import keys
+from objectives.runner import RunnerName
+from tuner import drift, wording
+from tuner.notes import measurement_notes, scaling_note
+from tuner.pareto import nearest_miss, pareto_set, recommend
+from tuner.record import Context, Entry
+
+Verdict = Literal["change", "keep", "infeasible", "unconfirmed", "predicted"]
+_NEXT_STEPS = {
+    "oom_killed": "Give the container more memory, or the JVM more overhead.",
+    "thrashing": "Give the container more memory, or the JVM more overhead.",
+    "jvm_out_of_memory": "Lower the range of managed_fraction, or give the container more memory.",
+    "headroom": "Give the container more memory, or lower require.headroom.",
+    "heap": "Lower the range of managed_fraction, or give the container more memory.",
+    "gc": "Lower the range of managed_fraction, or give the container more memory.",
+    "checkpoint": "Turn on incremental checkpoints, or raise require.checkpoint.",
+    "checkpoints_failed": "Turn on incremental checkpoints, or raise require.checkpoint.",
+    "latency": "Lower the rate, or raise require.latency.",
+    "capacity": "Lower the rate for one TaskManager, or run more trials.",
+    "fell_behind": "Lower the rate for one TaskManager, or run more trials.",
+}
+
+
+class Result(BaseModel):
+    name: str
+    runner: RunnerName
+    verdict: Verdict
+    container_limit_bytes: int
+    rate_eps: float | None
+    trials: list[Entry]
+    baseline: Entry
+    pareto: list[Entry]
+    recommended: Entry | None
+    changes: dict[str, str]
+    removals: list[str]
+    nearest_miss: Entry | None
+    why_infeasible: list[str]
+    notes: list[str]
+    mlflow_run_id: str | None
+
+
+def conclude(context: Context, entries: Sequence[Entry]) -> Result:
+    baseline, compared = drift.comparable(entries)
+    pareto = pareto_set(compared, context.container.memory_bytes)
+    if not pareto:
+        # With no feasible baseline there is nothing to compare with, and a setting that works is news at any speed.
+        compared = drift.largest_group([entry for entry in entries if entry.feasible]) or compared
+        pareto = pareto_set(compared, context.container.memory_bytes)
+    recommended = recommend(pareto, baseline, context.prefer)
+    miss = None if recommended else nearest_miss(entries)
+    notes = [
+        *measurement_notes(entries, context.runner),
+        *scaling_note(context.container, context.production),
+    ]
+    return Result(
+        name=context.name,
+        runner=context.runner,
+        verdict="infeasible" if miss else "predicted" if context.runner == "surrogate" else "unconfirmed",
+        container_limit_bytes=context.container.memory_bytes,
+        rate_eps=context.rate_eps,
+        trials=list(entries),
+        baseline=baseline,
+        pareto=pareto,
+        recommended=recommended,
+        changes=credited_changes(recommended, entries) if recommended else {},
+        removals=recommended.removals if recommended else [],
+        nearest_miss=miss,
+        why_infeasible=list(_why_infeasible(entries, miss, context)) if miss else [],
+        notes=[*notes, *_study_notes(context, entries, compared, baseline, recommended)],
+        mlflow_run_id=context.mlflow_run_id,
+    )
+
+
+def credited_changes(entry: Entry, entries: Sequence[Entry]) -> dict[str, str]:
+    """Its changes, without those that any trial showed the job to override."""
+    overridden = {key for each in entries for key in each.overridden}
+    return {key: value for key, value in entry.changes.items() if key not in overridden}
+
+
+def _why_infeasible(entries: Sequence[Entry], miss: Entry, context: Context) -> Iterator[str]:
+    def causes(entry: Entry) -> list[str]:
+        missed = [name for name, amount in entry.constraints.items() if amount > 0]
+        return missed if entry.outcome == "ok" else [entry.outcome]
+
+    counts = Counter(cause for entry in entries for cause in causes(entry))
+    tally = ", ".join(f"{cause} in {count}" for cause, count in counts.most_common())
+    yield f"None of the {len(entries)} trials is feasible: {tally}."
+    yield f"The nearest miss is trial {miss.number}: {'; '.join(wording.reasons(miss, context.require))}."
+    yield _NEXT_STEPS[causes(miss)[0]]
+
+
+def _study_notes(
+    context: Context,
+    entries: Sequence[Entry],
+    compared: Sequence[Entry],
+    baseline: Entry,
+    recommended: Entry | None,
+) -> Iterator[str]:
+    numbers = {entry.number for entry in compared}
+    strays = [entry.number for entry in entries if entry.number not in numbers and not entry.is_baseline]
+    if strays:
+        yield f"The machine's speed changed, so these trials are not compared: {', '.join(map(str, strays))}."
+    if recommended and not drift.like_speed(recommended, baseline):
+        yield "The baseline ran at another machine speed than the recommendation. Do not compare their figures."
+    if recommended and not baseline.feasible:
+        yield f"Today's settings are not feasible: {'; '.join(wording.reasons(baseline, context.require))}."
+    if context.stated_options and keys.BACKEND not in context.stated_options:
+        yield f"The settings name no state backend, and Flink's default is not RocksDB. Trials set {keys.BACKEND}: rocksdb."
+    if context.left_out:
+        yield f"Trials did not inherit: {', '.join(context.left_out)}."

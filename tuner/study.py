@@ -1,0 +1,136 @@
+"""Runs trials until the budget is spent, and records each in Optuna's storage."""
+
+import time
+from collections.abc import Callable, Iterator
+
+import optuna
+from optuna.storages import BaseStorage
+from optuna.trial import TrialState
+
+from objectives.errors import MachineError, TrialFaultError
+from objectives.measurement import Measurement
+from objectives.runner import Runner, RunnerName
+from tuner import drift
+from tuner.experiment import Experiment
+from tuner.proposals import Proposal, make_sampler, propose, propose_baseline
+from tuner.record import Context, Entry, read_context, read_entries, study_name, write_context
+from tuner.runners import settle_pace
+
+_FAULTS_IN_A_ROW = 3
+_REPEATS_WHILE_SLOW = 1
+# Optuna wants a number where a failed trial has none. The sampler ranks such trials by their constraints.
+_NO_FIGURE = 1e9
+
+
+class Study:
+    def __init__(
+        self,
+        experiment: Experiment,
+        runner_name: RunnerName,
+        runner: Runner,
+        storage: BaseStorage,
+        seed: int,
+        on_notice: Callable[[str], None],
+    ) -> None:
+        self._experiment, self._runner, self._on_notice = experiment, runner, on_notice
+        self._optuna = optuna.create_study(
+            study_name=study_name(experiment, runner_name, runner.identity()),
+            storage=storage,
+            directions=["minimize", "minimize", "maximize"],
+            load_if_exists=True,
+        )
+        earlier = self._optuna.get_trials(deepcopy=False)
+        for trial in earlier:
+            if trial.state == TrialState.RUNNING:  # its process was killed
+                self._optuna.tell(trial.number, state=TrialState.FAIL)
+        # With the same seed, a resumed study would propose its first trials again.
+        self._optuna.sampler = make_sampler((seed + 7919 * len(earlier)) % 2**32)
+        self.entries = read_entries(self._optuna)
+        self.context = read_context(self._optuna) or self._new_context(runner_name)
+        self.update_context(
+            prefer=experiment.spec.prefer,
+            left_out=experiment.baseline.left_out,
+            stated_options=experiment.baseline.stated,
+        )
+
+    def _new_context(self, runner_name: RunnerName) -> Context:
+        experiment, baseline = self._experiment, self._experiment.baseline
+        pace = settle_pace(experiment.rate, self._runner)
+        return Context(
+            name=experiment.spec.name,
+            runner=runner_name,
+            updated_s=time.time(),
+            prefer=experiment.spec.prefer,
+            require=experiment.job.require,
+            container=baseline.container,
+            production=baseline.production,
+            stated_options=baseline.stated,
+            left_out=baseline.left_out,
+            rate_eps=pace.rate_eps,
+            calibration_speed=pace.machine_speed,
+        )
+
+    def update_context(self, **fields: object) -> None:
+        self.context = self.context.model_copy(update={**fields, "updated_s": time.time()})
+        write_context(self._optuna, self.context)
+
+    def run(self, trials: int, deadline_s: float) -> Iterator[Entry]:
+        """Starts no trial that would end after the deadline, on the monotonic clock, except the first baseline."""
+        faults, longest_s = 0, 0.0
+        while len(self.entries) < trials and (not self.entries or time.monotonic() + longest_s < deadline_s):
+            started_s = time.monotonic()
+            proposal = (propose_baseline if drift.needs_baseline(self.entries) else propose)(
+                self._optuna, self._experiment
+            )
+            try:
+                entry = self._record(proposal, *self._measure(proposal))
+            except BaseException as error:
+                self._optuna.tell(proposal.trial, state=TrialState.FAIL, skip_if_finished=True)
+                if not isinstance(error, TrialFaultError):
+                    raise
+                faults += 1
+                if faults == _FAULTS_IN_A_ROW:
+                    raise MachineError(
+                        f"{faults} trials in a row broke, so the study stopped. {error}"
+                    ) from error
+                self._on_notice(f"A trial broke and is not scored. {error}")
+                continue
+            faults, longest_s = (
+                0,
+                max(longest_s, sum(entry.phases_s.values()) or time.monotonic() - started_s),
+            )
+            self.entries.append(entry)
+            yield entry
+
+    def _measure(self, proposal: Proposal) -> tuple[Measurement, bool]:
+        """The measurement, and whether it failed on a slow machine even when it was repeated."""
+        usual_speed = self.context.calibration_speed or next((e.machine_speed for e in self.entries), None)
+        for repeats_left in range(_REPEATS_WHILE_SLOW, -1, -1):
+            measurement = self._runner.measure(proposal.options, self.context.rate_eps)
+            if not drift.failed_while_slow(measurement, usual_speed):
+                return measurement, False
+            if repeats_left:
+                self._on_notice("A trial failed while the machine was slow. It is repeated.")
+        return measurement, True
+
+    def _record(self, proposal: Proposal, measurement: Measurement, slowed: bool) -> Entry:
+        entry = Entry(
+            **dict(measurement),
+            number=len(self.entries),
+            params=proposal.params,
+            changes=proposal.changes,
+            removals=proposal.removals,
+            is_baseline=proposal.is_baseline,
+            slowed=slowed,
+        )
+        for name, miss in entry.constraints.items():
+            proposal.trial.set_constraint(name, miss)
+        proposal.trial.set_user_attr("entry", entry.model_dump(mode="json"))
+        if slowed:
+            self._optuna.tell(proposal.trial, state=TrialState.FAIL)
+        else:
+            timings = (
+                _NO_FIGURE if value is None else value for value in (entry.latency_p99_ms, entry.checkpoint_s)
+            )
+            self._optuna.tell(proposal.trial, [*timings, entry.headroom_bytes or 0])
+        return entry

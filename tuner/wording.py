@@ -1,0 +1,44 @@
+"""Figures and failures in words, for the terminal and for MLflow."""
+
+from flink_config.keys import MEMORY, ROCKSDB
+from flink_config.sizes import MIB, human_size
+from objectives.measurement import Measurement
+from objectives.requirements import MAX_GC_TIME, MAX_HEAP_AFTER_GC, Requirements
+
+FIGURE_TITLES = ("p99 latency", "checkpoint", "headroom", "capacity")
+
+
+def figures(m: Measurement, limit_bytes: int) -> tuple[str, ...]:
+    headroom = m.headroom_bytes
+    return (
+        "-" if m.latency_p99_ms is None else f"{m.latency_p99_ms:,.0f} ms",
+        "-" if m.checkpoint_s is None else f"{m.checkpoint_s:.2f} s",
+        "-" if headroom is None else f"{round(headroom / MIB):,} MiB ({headroom / limit_bytes:.0%})",
+        "-" if m.capacity_eps is None else f"{m.capacity_eps:,.0f}/s",
+    )
+
+
+def status(m: Measurement) -> str:
+    if m.outcome != "ok" or m.feasible:
+        return m.outcome
+    return "misses " + ", ".join(name for name, miss in m.constraints.items() if miss > 0)
+
+
+def reasons(m: Measurement, require: Requirements) -> list[str]:
+    """Why `m` is not feasible."""
+    if m.outcome != "ok":
+        return [f"{m.outcome}: {m.detail}"]
+    latency, checkpoint, headroom, capacity = figures(m, require.limit_bytes)
+    sentences = {
+        "latency": f"p99 latency is {latency}, over the required {require.latency_ms or 0:,.0f} ms",
+        "checkpoint": f"checkpoints take {checkpoint}, over the required {require.checkpoint_s:g} s",
+        "headroom": f"headroom is {headroom}, under the required {human_size(require.headroom_bytes)}",
+        "capacity": f"capacity is {capacity}, under the required {require.needed_capacity_eps(m.rate_eps or 0):,.0f}/s",
+        "heap": f"the heap is {m.heap_after_gc_share or 0:.0%} full after GC, over {MAX_HEAP_AFTER_GC:.0%}",
+        "gc": f"GC takes {m.gc_time_share or 0:.1%} of the time, over {MAX_GC_TIME:.0%}",
+    }
+    return [sentences[name] for name, miss in m.constraints.items() if miss > 0]
+
+
+def short_key(key: str) -> str:
+    return key.removeprefix(ROCKSDB).removeprefix(MEMORY)
