@@ -36,9 +36,19 @@ class Job:
     def checkpoint_interval_s(self, options: Mapping[str, str]) -> float:
         """Production's interval, shortened where the window would not hold enough checkpoints."""
         longest = self.timing.window_s / CHECKPOINTS_A_WINDOW
-        return min(longest, production_interval_s(options) or longest)
+        return min(longest, _production_interval_s(options) or longest)
+
+    def intervals(
+        self, options: Mapping[str, str], running_s: float | None = None
+    ) -> dict[str, float | None]:
+        """The Measurement's two checkpoint intervals. One that differs from ours was set by the job's code."""
+        in_force = {**options, **self.workload.options}
+        asked_s = round(self.checkpoint_interval_s(in_force), 3)
+        running_s = running_s or asked_s
+        production_s = _production_interval_s(in_force) if running_s == asked_s else running_s
+        return {"checkpoint_interval_s": running_s, "production_interval_s": production_s}
 
 
-def production_interval_s(options: Mapping[str, str]) -> float | None:
+def _production_interval_s(options: Mapping[str, str]) -> float | None:
     interval = effective(options, INTERVAL)
     return (parse_duration(interval) or None) if interval else None

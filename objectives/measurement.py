@@ -39,6 +39,7 @@ class Measurement(BaseModel):
     checkpoint_bytes: int | None = None
     checkpoint_count: int | None = None
     checkpoint_interval_s: float | None = None
+    production_interval_s: float | None = None
 
     headroom_bytes: int | None = None
     peak_resident_bytes: int | None = None
@@ -55,6 +56,7 @@ class Measurement(BaseModel):
     written_bytes: int | None = None
     compaction_bytes: int | None = None
 
+    flink_version: str | None = None
     machine_speed: float | None = None
     phases_s: dict[str, float] = {}
     memory_series: list[MemorySample] = []

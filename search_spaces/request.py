@@ -10,7 +10,7 @@ from flink_config.values import check_value, parse_float
 from search_spaces.container import Container
 from search_spaces.knob import Choices, Domain, Knob, Range, Value
 from search_spaces.presets import PRESETS, named_knobs
-from search_spaces.space import SearchSpace, without_cancelling_keys
+from search_spaces.space import CANCELLED_BY, SearchSpace, without_cancelling_keys
 
 # A fixed value; a list; or a map with `min` and `max`.
 Wish = str | Sequence[str] | Mapping[str, str]
@@ -22,10 +22,11 @@ def build_space(
     """Errors carry the wish's name as their key."""
     if preset not in PRESETS:
         raise InputError(f"{preset!r} is not a preset; write one of {', '.join(PRESETS)}", key="preset")
-    every = named_knobs(without_cancelling_keys(baseline, PRESETS["default"]), container)
+    every = named_knobs(without_cancelling_keys(baseline, CANCELLED_BY), container)
     names = {knob.key: name for name, knob in every.items()}
     wished = {written: names.get(current_name(written), current_name(written)) for written in wishes}
-    named = named_knobs(without_cancelling_keys(baseline, (*PRESETS[preset], *wished.values())), container)
+    varied = [every[name].key for name in (*PRESETS[preset], *wished.values()) if name in every]
+    named = named_knobs(without_cancelling_keys(baseline, varied), container)
     knobs = {name: named[name] for name in PRESETS[preset]}
     for written, name in wished.items():
         try:

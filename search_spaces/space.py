@@ -12,21 +12,20 @@ from flink_config.sizes import MIB, format_size, parse_size
 from search_spaces.knob import Knob, Value
 from search_spaces.presets import OVERHEAD
 
-_PROCESS_SIZE = "taskmanager.memory.process.size"
 # With either of these, Flink derives the split from the inside out, and a fraction no longer moves the heap.
-_INNER_SIZES = ("taskmanager.memory.task.heap.size", "taskmanager.memory.flink.size")
+_INNER_SIZES = (keys.TASK_HEAP, keys.FLINK_SIZE)
 _MERGE = ROCKSDB + "writebuffer.number-to-merge"
-_CANCELLED_BY = {
-    "managed_fraction": (keys.MANAGED_SIZE, keys.FIXED_PER_SLOT, keys.USE_MANAGED, *_INNER_SIZES),
-    "jvm_overhead": (OVERHEAD + "min", OVERHEAD + "max", *_INNER_SIZES),
-    "write_buffer_ratio": (keys.USE_MANAGED,),
-    "high_priority_ratio": (keys.USE_MANAGED,),
-    "partitioned_index": (keys.USE_MANAGED,),
+CANCELLED_BY = {
+    keys.MANAGED_FRACTION: (keys.MANAGED_SIZE, keys.FIXED_PER_SLOT, keys.USE_MANAGED, *_INNER_SIZES),
+    OVERHEAD + "fraction": (OVERHEAD + "min", OVERHEAD + "max", *_INNER_SIZES),
+    keys.WRITE_BUFFER_RATIO: (keys.USE_MANAGED,),
+    keys.HIGH_PRIORITY_RATIO: (keys.USE_MANAGED,),
+    keys.PARTITIONED_FILTERS: (keys.USE_MANAGED,),
 }
 
 
-def without_cancelling_keys(baseline: Mapping[str, str], knob_names: Iterable[str]) -> dict[str, str]:
-    cancelling = {key for name in knob_names for key in _CANCELLED_BY.get(name, ())}
+def without_cancelling_keys(baseline: Mapping[str, str], varied_keys: Iterable[str]) -> dict[str, str]:
+    cancelling = {key for varied in varied_keys for key in CANCELLED_BY.get(varied, ())}
     if (
         budget_mode({key: value for key, value in baseline.items() if key != keys.FIXED_PER_SLOT})
         == "managed"
@@ -34,7 +33,7 @@ def without_cancelling_keys(baseline: Mapping[str, str], knob_names: Iterable[st
         cancelling.discard(keys.USE_MANAGED)
     options = {key: value for key, value in baseline.items() if key not in cancelling}
     if cancelling.intersection(_INNER_SIZES):
-        options.setdefault(_PROCESS_SIZE, format_size(split_memory(baseline).process))
+        options.setdefault(keys.PROCESS_SIZE, format_size(split_memory(baseline).process))
     return options
 
 
@@ -45,7 +44,7 @@ class SearchSpace:
 
     @property
     def common_options(self) -> dict[str, str]:
-        return without_cancelling_keys(self.baseline, (knob.name for knob in self.knobs))
+        return without_cancelling_keys(self.baseline, (knob.key for knob in self.knobs))
 
     @property
     def removals(self) -> list[str]:
@@ -58,7 +57,7 @@ class SearchSpace:
         }
         if "jvm_overhead" in point:
             # Flink caps the overhead at 1g, which would make the fraction a lie.
-            wanted = parse_size(options[_PROCESS_SIZE]) * float(point["jvm_overhead"])
+            wanted = parse_size(options[keys.PROCESS_SIZE]) * float(point["jvm_overhead"])
             if wanted > parse_size(effective(options, OVERHEAD + "max") or "0"):
                 options[OVERHEAD + "max"] = format_size((int(wanted) // MIB + 1) * MIB)
         if "number_to_merge" in point:

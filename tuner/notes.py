@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 from flink_config.sizes import human_size
-from objectives.job import production_interval_s
 from objectives.measurement import Measurement
 from objectives.runner import RunnerName
 from search_spaces.container import Container
@@ -15,11 +14,11 @@ def measurement_notes(trials: Sequence[Measurement], runner: RunnerName) -> Iter
     if runner == "local":
         yield "The local runner has the host's page cache, which a container does not. Confirm with --runner docker."
     first = next((m for m in trials if m.checkpoint_interval_s), None)
-    if first and first.checkpoint_interval_s != (production := production_interval_s(first.options)):
-        instead = f"shortened from {production:g} s" if production else "the baseline sets no interval"
+    if first and first.checkpoint_interval_s != (production_s := first.production_interval_s):
+        instead = f"shortened from {production_s:g} s" if production_s else "the baseline sets no interval"
         yield (
-            f"Checkpoints ran every {first.checkpoint_interval_s:.3g} s ({instead}). Each one flushes the write"
-            " buffers, so their size and count matter less than at a longer interval."
+            f"Checkpoints ran every {first.checkpoint_interval_s:.3g} s ({instead}). A short interval means more"
+            " compaction and less capacity, and hides the write-buffer knobs. A longer measure.window lengthens it."
         )
     if any(m.latency_basis == "flink_markers" for m in trials):
         yield (
@@ -40,7 +39,7 @@ def measurement_notes(trials: Sequence[Measurement], runner: RunnerName) -> Iter
         )
     overridden = {key: actual for m in trials for key, actual in m.overridden.items()}
     for key, actual in sorted(overridden.items()):
-        yield f"The job overrides {key} (RocksDB ran with {actual}), so the setting has no effect and gets no credit."
+        yield f"The job overrides {key} (it ran with {actual}), so the setting has no effect and gets no credit."
 
 
 def scaling_note(container: Container, production: Container) -> Iterator[str]:

@@ -38,13 +38,15 @@ class Context(BaseModel):
     format: int = FORMAT
     name: str
     runner: RunnerName
+    created_s: float
     updated_s: float
     prefer: Preference
     require: Requirements
     container: Container
     production: Container
-    stated_options: dict[str, str]
-    left_out: list[str]
+    production_options: dict[str, str]
+    production_version: str | None = None
+    baseline_notes: list[str] = []
     rate_eps: float | None = None
     calibration_speed: float | None = None
     mlflow_run_id: str | None = None
@@ -52,9 +54,19 @@ class Context(BaseModel):
 
 def study_name(experiment: Experiment, runner: RunnerName, identity: str) -> str:
     """Whatever changes a trial's figures or its judgement gives another name, and so another study."""
+    baseline = experiment.baseline
     job = replace(experiment.job, baseline=dict(sorted(experiment.job.baseline.items())))
     knobs = sorted((knob.name, repr(knob.domain)) for knob in experiment.space.knobs)
-    set_up = repr((job, experiment.baseline.production, knobs, experiment.rate, identity))
+    set_up = repr(
+        (
+            job,
+            baseline.production,
+            sorted(baseline.production_options.items()),
+            knobs,
+            experiment.rate,
+            identity,
+        )
+    )
     return f"{experiment.spec.name}/{runner}/{hashlib.sha256(set_up.encode()).hexdigest()[:12]}"
 
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from flink_config import keys
+from flink_config.edit import ConfigChanges, snippet
 from objectives.runner import RunnerName
 from tuner import drift, wording
 from tuner.notes import measurement_notes, scaling_note
@@ -45,6 +45,30 @@ class Result(BaseModel):
     why_infeasible: list[str]
     notes: list[str]
     mlflow_run_id: str | None
+
+    @property
+    def shown(self) -> list[Entry]:
+        """The baseline, then the Pareto set or the nearest miss."""
+        others = [self.nearest_miss] if self.nearest_miss else self.pareto
+        return [self.baseline, *(entry for entry in others if entry != self.baseline)]
+
+    def label(self, entry: Entry) -> str:
+        roles = {"baseline": entry.is_baseline, "recommended": entry == self.recommended}
+        return " ".join([str(entry.number), *(role for role, has in roles.items() if has)])
+
+    @property
+    def options_to_paste(self) -> str:
+        return snippet("yaml", ConfigChanges(self.changes, self.removals))
+
+    @property
+    def headline(self) -> str:
+        if self.recommended is None:
+            return "No setting met the requirements."
+        if not (self.changes or self.removals):
+            return "No trial beat today's settings, so there is nothing to change."
+        if self.verdict == "predicted":
+            return f"The model favours trial {self.recommended.number}. Nothing was measured."
+        return f"Trial {self.recommended.number} did best, in a single run that noise may have favoured."
 
 
 def conclude(context: Context, entries: Sequence[Entry]) -> Result:
@@ -112,7 +136,7 @@ def _study_notes(
         yield "The baseline ran at another machine speed than the recommendation. Do not compare their figures."
     if recommended and not baseline.feasible:
         yield f"Today's settings are not feasible: {'; '.join(wording.reasons(baseline, context.require))}."
-    if context.stated_options and keys.BACKEND not in context.stated_options:
-        yield f"The settings name no state backend, and Flink's default is not RocksDB. Trials set {keys.BACKEND}: rocksdb."
-    if context.left_out:
-        yield f"Trials did not inherit: {', '.join(context.left_out)}."
+    ran = next((entry.flink_version for entry in entries if entry.flink_version), None)
+    if ran and context.production_version and not f"{ran}.".startswith(f"{context.production_version}."):
+        yield f"Trials ran on Flink {ran} and production is on {context.production_version}. Set container.image to match."
+    yield from context.baseline_notes

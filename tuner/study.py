@@ -33,8 +33,9 @@ class Study:
         on_notice: Callable[[str], None],
     ) -> None:
         self._experiment, self._runner, self._on_notice = experiment, runner, on_notice
+        self.name = study_name(experiment, runner_name, runner.identity())
         self._optuna = optuna.create_study(
-            study_name=study_name(experiment, runner_name, runner.identity()),
+            study_name=self.name,
             storage=storage,
             directions=["minimize", "minimize", "maximize"],
             load_if_exists=True,
@@ -49,8 +50,8 @@ class Study:
         self.context = read_context(self._optuna) or self._new_context(runner_name)
         self.update_context(
             prefer=experiment.spec.prefer,
-            left_out=experiment.baseline.left_out,
-            stated_options=experiment.baseline.stated,
+            production_version=experiment.baseline.flink_version,
+            baseline_notes=experiment.baseline.notes,
         )
 
     def _new_context(self, runner_name: RunnerName) -> Context:
@@ -59,13 +60,13 @@ class Study:
         return Context(
             name=experiment.spec.name,
             runner=runner_name,
+            created_s=time.time(),
             updated_s=time.time(),
             prefer=experiment.spec.prefer,
             require=experiment.job.require,
             container=baseline.container,
             production=baseline.production,
-            stated_options=baseline.stated,
-            left_out=baseline.left_out,
+            production_options=baseline.production_options,
             rate_eps=pace.rate_eps,
             calibration_speed=pace.machine_speed,
         )

@@ -1,5 +1,5 @@
 # Recorded trials of this file fit the surrogate. See docs/surrogate.md.
 name: calibration-window-aggregate
-workload: {builtin: window-aggregate, keys: 450_000, rate: 5000}
+workload: {builtin: window-aggregate, keys: 450_000, rate: 3500}
 container: {memory: 1280m, cpus: 2}
 measure: {warmup: 8s, window: 16s, burst: 8s}

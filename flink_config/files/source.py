@@ -25,17 +25,20 @@ class Source:
     has_bom: bool = False
 
     @classmethod
-    def read(cls, path: Path) -> Source:
+    def read(
+        cls,
+        path: Path,
+        max_bytes: int = MAX_FILE_BYTES,
+        step: str = "give a file with the Flink job's part only",
+    ) -> Source:
         try:
             with path.open("rb") as file:
-                data = file.read(MAX_FILE_BYTES + 1)
+                data = file.read(max_bytes + 1)
         except OSError as error:
+            raise InputError(f"cannot be read ({error.strerror}); check its path", file=path) from None
+        if len(data) > max_bytes:
             raise InputError(
-                f"cannot be read ({error.strerror}); give a config file's path", file=path
-            ) from None
-        if len(data) > MAX_FILE_BYTES:
-            raise InputError(
-                f"is larger than {human_size(MAX_FILE_BYTES)}; give a file with the Flink job's part only",
+                f"is larger than {human_size(max_bytes)}; {step}",
                 file=path,
             )
         try:

@@ -24,7 +24,7 @@ def read_sql(source: Source) -> FlinkConfig:
     if not source.text.strip():
         raise source.error("is empty; give the job's SQL script")
     section = Section("fixed", obstacle="a SQL script is not edited; paste the SET statements into it")
-    for start, statement in _statements(source):
+    for start, statement in statements(source):
         if reset := _RESET.fullmatch(statement):
             key = reset[1] or reset[2]
             section.entries = [entry for entry in section.entries if key and entry.key != key]
@@ -54,7 +54,7 @@ def _add(source: Source, section: Section, start: int, statement: str) -> None:
         section.entries.append(Entry(key, value, start))
 
 
-def _statements(source: Source) -> Iterator[tuple[int, str]]:
+def statements(source: Source, *, keep_hints: bool = False) -> Iterator[tuple[int, str]]:
     """Each statement and its offset, with comments blanked so that offsets stay true."""
     pieces: list[str] = []
     start = done = 0
@@ -67,7 +67,8 @@ def _statements(source: Source) -> Iterator[tuple[int, str]]:
             yield _trimmed(start, "".join(pieces))
             pieces, start = [], done
         else:
-            pieces.append(" " * len(token[0]) if token[0].startswith(("--", "/*")) else token[0])
+            is_comment = token[0].startswith(("--", "/*")) and not (keep_hints and token[0].startswith("/*+"))
+            pieces.append(re.sub(r"[^\r\n]", " ", token[0]) if is_comment else token[0])
     yield _trimmed(start, "".join([*pieces, source.text[done:]]))
 
 

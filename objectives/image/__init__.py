@@ -4,12 +4,16 @@ import shutil
 import subprocess
 import tarfile
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
+
+from docker.utils import parse_repository_tag
 
 from flink_config.errors import InputError
 from objectives.distribution import flink_home, flink_version
 from objectives.engine import connect, engine_errors
 from objectives.errors import MachineError
+from objectives.image import python_layer
 
 _FLINK_UID = 9999
 _PACKAGES = "openjdk-17-jre-headless,libjemalloc2,gettext-base,hostname"
@@ -24,34 +28,40 @@ _SETTINGS = [
 ]
 
 
-def default_tag(home: Path | None = None) -> str:
+def default_tag(home: Path | None = None, *, python: bool = False) -> str:
     home = home or flink_home()
     version = flink_version(home)
     if version is None or not (home / "bin/taskmanager.sh").is_file():
         raise InputError("is not a Flink folder. It needs bin/ and lib/flink-dist-*.jar.", file=home)
-    return f"flink-tuner/flink:{version}"
+    return f"flink-tuner/flink:{version}{'-python' * python}"
 
 
-def build_image(tag: str, home: Path | None = None) -> None:
+def build_image(tag: str, home: Path | None = None, *, python: bool = False) -> None:
+    if python and home:
+        raise InputError(
+            "the installed PyFlink fits only its own Flink; leave out --flink-home", key="--python"
+        )
+    if python:
+        python_layer.require_matching_python()
     client = connect()
     if shutil.which("mmdebstrap") is None:
         raise MachineError("mmdebstrap was not found. Install it (apt install mmdebstrap), or pull `flink`.")
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder, "root.tar")
-        _bootstrap(root)
-        _add_flink(root, home or flink_home())
-        repository, _, version = tag.rpartition(":") if ":" in tag else (tag, "", "latest")
+        _bootstrap(root, f"{_PACKAGES},{python_layer.PACKAGES}" if python else _PACKAGES)
+        _add_flink(root, home or flink_home(), python_layer.python_files() if python else ())
+        repository, version = parse_repository_tag(tag)
         with engine_errors():
             client.api.import_image_from_file(str(root), repository, version, changes=_SETTINGS)
             client.images.get(tag)
 
 
-def _bootstrap(root: Path) -> None:
+def _bootstrap(root: Path, packages: str) -> None:
     add_user = (
         f'echo "flink:x:{_FLINK_UID}:{_FLINK_UID}::/opt/flink:/bin/bash" >> "$1/etc/passwd"; '
         f'echo "flink:x:{_FLINK_UID}:" >> "$1/etc/group"'
     )
-    options = ["--variant=essential", f"--include={_PACKAGES}", f"--customize-hook={add_user}"]
+    options = ["--variant=essential", f"--include={packages}", f"--customize-hook={add_user}"]
     done = subprocess.run(["mmdebstrap", *options, "bookworm", root], capture_output=True, text=True)
     if done.returncode:
         cause = next((line for line in done.stderr.splitlines() if line.startswith("E:")), "no reason given")
@@ -60,7 +70,7 @@ def _bootstrap(root: Path) -> None:
         )
 
 
-def _add_flink(root: Path, home: Path) -> None:
+def _add_flink(root: Path, home: Path, more: Iterable[tuple[Path, str]]) -> None:
     def owned_by_flink(entry: tarfile.TarInfo) -> tarfile.TarInfo:
         entry.uid = entry.gid = _FLINK_UID
         entry.uname = entry.gname = "flink"
@@ -71,6 +81,8 @@ def _add_flink(root: Path, home: Path) -> None:
         archive.add(Path(__file__).with_name("entrypoint.sh"), "docker-entrypoint.sh", filter=owned_by_flink)
         for empty in ("opt/flink", "opt/flink/log"):
             archive.add(home, empty, recursive=False, filter=owned_by_flink)
+        for file, name in more:
+            archive.add(file, name, filter=owned_by_flink)
         for name in _FOLDERS:
             if (home / name).is_dir():
                 archive.add(home / name, f"opt/flink/{name}", filter=owned_by_flink)

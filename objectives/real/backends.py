@@ -21,12 +21,13 @@ from objectives.workloads import ProgramWorkload
 
 
 def docker_runner(job: Job, home: Path, on_phase: PhaseListener) -> RealRunner:
-    client, tag = connect(), job.container.image or default_tag()
+    python = job.workload.profile.python
+    client, tag = connect(), job.container.image or default_tag(python=python)
     with engine_errors():
         try:
             image_id = str(client.images.get(tag).id)
         except ImageNotFound:
-            step = f"docker pull {tag}" if job.container.image else "flink-tuner image"
+            step = f"docker pull {tag}" if job.container.image else f"flink-tuner image{' --python' * python}"
             raise MachineError(f"The engine has no image {tag}. Run: {step}") from None
         engine = client.info()
     if not engine["MemoryLimit"]:

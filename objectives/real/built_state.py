@@ -14,7 +14,9 @@ from urllib.parse import urlparse
 
 from filelock import FileLock
 
-from flink_config.sizes import parse_duration
+from flink_config.keys import MEMORY
+from flink_config.memory import split_memory
+from flink_config.sizes import MIB, format_size
 from objectives.errors import TrialFaultError
 from objectives.job import Job
 from objectives.real.endings import TrialEnded
@@ -24,7 +26,6 @@ from objectives.real.running_job import RunningJob
 from objectives.runner import PhaseListener
 from objectives.workloads import SqlWorkload
 
-TTL = "table.exec.state.ttl"
 _STALL_LIMIT_S = 120.0
 _SAVEPOINT_LIMIT_S = 3600.0
 # The state does not depend on these, and the baseline might not survive building it.
@@ -33,7 +34,6 @@ _BUILD_OPTIONS = {
     "state.backend.rocksdb.use-bloom-filter": "true",
     "state.backend.rocksdb.compression.per.level": "LZ4_COMPRESSION",
     "execution.checkpointing.timeout": "1 h",
-    "taskmanager.memory.process.size": "2560m",
 }
 
 
@@ -48,12 +48,6 @@ class BuiltState:
     @property
     def size_bytes(self) -> int:
         return sum(file.stat().st_size for file in self.folder.rglob("*"))
-
-
-def without_ageing(options: Mapping[str, str], age_s: float) -> dict[str, str]:
-    """State TTL follows the wall clock. Adding the savepoint's age to it leaves every entry the time it had."""
-    ttl_s = parse_duration(options.get(TTL, "0"))
-    return {**options, TTL: f"{round(1000 * (ttl_s + age_s))} ms"} if ttl_s else dict(options)
 
 
 class StateCache:
@@ -72,15 +66,17 @@ class StateCache:
         with FileLock(state.folder.with_suffix(".lock")):
             if not state.folder.exists():
                 self._on_phase("building state")
-                self._build(job, shaping | _BUILD_OPTIONS, state.folder)
+                self._build(job, shaping | _BUILD_OPTIONS | _build_memory(job), state.folder)
         return state
 
     def _build(self, job: Job, options: Mapping[str, str], folder: Path) -> None:
         draft = Path(tempfile.mkdtemp(dir=self._folder))
         try:
-            with self._launcher.launch(job, options, None, measured=False) as running:
+            # The user's own savepoint is read here only. Trials restore the canonical one that comes of it.
+            origin = None if isinstance(job.workload, SqlWorkload) else job.workload.savepoint
+            with self._launcher.launch(job, options, origin, measured=False) as running:
                 running.await_deployment()
-                running.await_restore(_STALL_LIMIT_S)
+                running.await_restore(_SAVEPOINT_LIMIT_S if origin else _STALL_LIMIT_S)
                 if isinstance(job.workload, SqlWorkload):
                     _feed(running, job.workload.build_events)
                 else:
@@ -93,6 +89,18 @@ class StateCache:
             raise TrialFaultError(f"The state could not be built: {ended.detail}.") from ended
         finally:
             shutil.rmtree(draft, ignore_errors=True)
+
+
+def _build_memory(job: Job) -> dict[str, str]:
+    # The job's own code may need the heap and direct memory that it has today.
+    split = split_memory(job.baseline)
+    sizes = {
+        "task.heap.size": max(split.task_heap, 768 * MIB),
+        "task.off-heap.size": split.task_off_heap,
+        "jvm-metaspace.size": split.jvm_metaspace,
+        "managed.size": max(split.managed, 768 * MIB),
+    }
+    return {MEMORY + name: format_size(size) for name, size in sizes.items()}
 
 
 def _feed(running: RunningJob, events: int) -> None:

@@ -12,8 +12,9 @@ _POLL_S = 0.25
 class Checkpoints:
     def __init__(self, running: RunningJob, required_s: float) -> None:
         self._running = running
+        self.interval_s: float = running.ask("checkpoints/config")["interval"] / 1000
         # The first one uploads all state, so even a good setting needs more than the requirement.
-        self._limit_s = max(120.0, 3 * required_s)
+        self._limit_s = max(120.0, 3 * required_s) + self.interval_s
 
     def between(self, from_s: float, to_s: float) -> list[dict[str, Any]]:
         history = self._running.ask("checkpoints")["history"]

@@ -28,4 +28,8 @@ def read_gc_log(log: str, start_s: float, end_s: float) -> GcFigures:
     ]
     # A young collection leaves the old generation's garbage behind, so the lowest value is nearest the live heap.
     shares = [share for at, share in left if at >= start_s] or [share for _, share in left[-1:]]
-    return GcFigures(collector[1], min(shares, default=None), paused_ms / 1000 / max(end_s - start_s, 1e-3))
+    return GcFigures(
+        collector[1].replace("Concurrent", "CMS"),
+        min(shares, default=None),
+        paused_ms / 1000 / max(end_s - start_s, 1e-3),
+    )

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Mapping
 
-from objectives.distribution import module_flags
 from flink_config.collector import JVM_OPTION_KEYS
+from objectives.distribution import module_flags
 from objectives.job import INTERVAL, Job
 from objectives.real.cluster import Cluster
+from objectives.real.own_input import marker_options
 from objectives.real.rocksdb_metrics import ENABLING_OPTIONS
+from objectives.workloads import ProgramWorkload
 
 _COLLECTOR_FLAGS = {"CMS": "ConcMarkSweep"}
 
@@ -54,14 +56,17 @@ def cluster_options(job: Job, options: Mapping[str, str], cluster: Cluster) -> d
         "parallelism.default": str(job.container.slots),
         "io.tmp.dirs": cluster.work,
         "web.tmpdir": cluster.work,
+        "user.artifacts.base-dir": f"{cluster.work}/artifacts",
         "state.backend.rocksdb.log.dir": f"{cluster.work}/rocksdb-logs",
         "execution.checkpointing.dir": f"file://{cluster.work}/checkpoints",
     }
 
 
-def checkpoint_options(job: Job, options: Mapping[str, str], cluster: Cluster) -> dict[str, str]:
+def measuring_options(job: Job, options: Mapping[str, str], cluster: Cluster) -> dict[str, str]:
     interval_ms = round(1000 * job.checkpoint_interval_s(options))
     added = {INTERVAL: f"{interval_ms} ms", "execution.checkpointing.min-pause": "0 ms"}
+    if isinstance(job.workload, ProgramWorkload):
+        added |= marker_options(job)
     if job.checkpoint_bandwidth:
         added["execution.checkpointing.dir"] = f"throttled://{cluster.work}/checkpoints"
         added["flink-tuner.checkpoint-bandwidth"] = str(job.checkpoint_bandwidth)

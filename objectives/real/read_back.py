@@ -3,13 +3,17 @@
 import itertools
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 from flink_config import keys
 from flink_config.budget import memory_ratios, rocksdb_budget
 from flink_config.errors import InputError
 from flink_config.memory import MemorySplit, split_memory
 from flink_config.sizes import human_size
+from flink_config.values import same_value
 from objectives.errors import TrialFaultError
+from objectives.job import Job
+from objectives.real.gc_log import read_gc_log
 from objectives.real.rocksdb_options import expected_values, running_values
 from objectives.real.running_job import RunningJob
 
@@ -25,14 +29,17 @@ _SPLIT_FIELDS = {
 }
 
 
-def overridden_options(running: RunningJob, options: Mapping[str, str], slots: int) -> dict[str, str]:
-    """The options for which the job uses something else, with what it uses."""
-    split = split_memory(options)
-    reported = running.ask("/taskmanagers")["taskmanagers"][0]["memoryConfiguration"]
-    if split != MemorySplit(**{ours: reported[theirs] for ours, theirs in _SPLIT_FIELDS.items()}):
-        raise TrialFaultError(
-            "The TaskManager's memory split is not the one asked for. Does the image change it?"
-        )
+@dataclass(frozen=True)
+class ReadBack:
+    flink_version: str
+    # The options for which the job uses something else, with what it uses.
+    overridden: dict[str, str]
+    cache_shared_by: str | None
+
+
+def read_back(running: RunningJob, job: Job, options: Mapping[str, str]) -> ReadBack:
+    split, slots = split_memory(options), job.container.slots
+    _require_our_jvm(running, split, job.collector)
     actual = running_values(running.cluster.read("OPTIONS-*[0-9]"))
     if not actual:
         raise InputError(
@@ -44,9 +51,32 @@ def overridden_options(running: RunningJob, options: Mapping[str, str], slots: i
         for key, value in expected_values(options, shared_cache=shared).items()
         if actual.get(key, {value}) != {value}
     }
+    # What RocksDB's files do not show, the job's own SET statements do.
+    overridden |= {
+        key: value
+        for key, value in job.workload.options.items()
+        if key in options and key not in actual and not same_value(key, value, options[key])
+    }
+    log = running.cluster.read("*LOG")
     if shared:
-        overridden |= _overridden_cache(running.cluster.read("*LOG"), options, split, slots)
-    return overridden
+        overridden |= _overridden_cache(log, options, split, slots)
+    # Unshared, even one state has two caches in a slot, because the default column family gets one.
+    caches = len(set(re.findall(r"block_cache: (0x\w+)", log)))
+    shared_by = "taskmanager" if caches == 1 else "slot" if caches <= slots else None
+    return ReadBack(running.ask("/config")["flink-version"], overridden, shared_by)
+
+
+def _require_our_jvm(running: RunningJob, split: MemorySplit, collector: str) -> None:
+    reported = running.ask("/taskmanagers")["taskmanagers"][0]["memoryConfiguration"]
+    if split != MemorySplit(**{ours: reported[theirs] for ours, theirs in _SPLIT_FIELDS.items()}):
+        raise TrialFaultError(
+            "The TaskManager's memory split is not the one asked for. Does the image change it?"
+        )
+    used = read_gc_log(running.exchange.gc_log.read_text("utf-8"), 0, 0).collector
+    if used not in (None, collector):
+        raise TrialFaultError(
+            f"The TaskManager runs the {used} collector, not {collector}. Does the image set one?"
+        )
 
 
 def _overridden_cache(log: str, options: Mapping[str, str], split: MemorySplit, slots: int) -> dict[str, str]:
@@ -59,7 +89,8 @@ def _overridden_cache(log: str, options: Mapping[str, str], split: MemorySplit, 
     sharers = slots if budgets[0].mode == "fixed-per-tm" else 1
     for capacity in map(int, set(re.findall(r"^\s+capacity : (\d+)", log, re.MULTILINE))):
         if all(abs(capacity - sharers * budget.cache_capacity) > 1024 for budget in budgets):
-            overridden[keys.WRITE_BUFFER_RATIO] = f"a cache of {human_size(capacity)}"
+            sizing = (keys.MANAGED_FRACTION, keys.WRITE_BUFFER_RATIO)
+            overridden |= dict.fromkeys(sizing, f"a cache of {human_size(capacity)}")
     for ratio in set(re.findall(r"high_pri_pool_ratio: ([\d.]+)", log)):
         if abs(float(ratio) - memory_ratios(options)[1]) > 0.001:
             overridden[keys.HIGH_PRIORITY_RATIO] = f"{float(ratio):g}"

@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from flink_config.options import validate
 from objectives.engine import engine_errors
 from objectives.job import Job
 from objectives.measurement import Measurement
-from objectives.real.built_state import BuiltState, StateCache, without_ageing
+from objectives.real.ageing import options_without_ageing, workload_without_ageing
+from objectives.real.built_state import BuiltState, StateCache
 from objectives.real.launch import ClusterFactory, Launcher
+from objectives.real.own_input import OwnInputPhases
 from objectives.real.paced_input import PacedInput
 from objectives.real.phases import PacedPhases, drain_rate_eps
 from objectives.real.running_job import RunningJob
@@ -40,8 +43,11 @@ class RealRunner:
 
     def measure(self, options: Mapping[str, str], rate_eps: float | None) -> Measurement:
         def measure(trial: Trial, running: RunningJob) -> None:
-            assert rate_eps is not None
-            trial.measure(PacedPhases(self._job, running, self._paced_input(running), rate_eps))
+            if isinstance(self._job.workload, SqlWorkload):
+                assert rate_eps is not None
+                trial.measure(PacedPhases(self._job, running, self._paced_input(running), rate_eps))
+            else:
+                trial.measure(OwnInputPhases(self._job, running, rate_eps))
 
         return self._job.require.judge(self._run(options, measure))
 
@@ -61,6 +67,7 @@ class RealRunner:
         in_force = {**options, **self._job.workload.options}
         with engine_errors():
             state = self.states.state_for(self._job, in_force)
-            in_force = without_ageing(in_force, state.age_s)
-            with self.launcher.launch(self._job, in_force, state.folder, measured=True) as running:
+            job = replace(self._job, workload=workload_without_ageing(self._job.workload, state.age_s))
+            in_force = options_without_ageing(in_force, state.age_s)
+            with self.launcher.launch(job, in_force, state.folder, measured=True) as running:
                 yield running, state

@@ -1,13 +1,12 @@
 """One trial on real Flink, from a launched job to its Measurement."""
 
+import math
 import statistics
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from typing import Any
 
-from flink_config.budget import rocksdb_budget
-from flink_config.memory import split_memory
 from flink_config.sizes import MIB
 from objectives.errors import TrialFaultError
 from objectives.job import MIN_CHECKPOINTS, Job
@@ -16,7 +15,7 @@ from objectives.real.checkpoints import Checkpoints, checkpoint_figures
 from objectives.real.endings import TrialEnded
 from objectives.real.gc_log import read_gc_log
 from objectives.real.phases import Phases
-from objectives.real.read_back import overridden_options
+from objectives.real.read_back import ReadBack, read_back
 from objectives.real.rocksdb_metrics import MARK, RocksDbReading
 from objectives.real.running_job import RunningJob
 from objectives.runner import PhaseListener
@@ -24,7 +23,6 @@ from objectives.runner import PhaseListener
 _AT_THE_LIMIT = 0.95
 _SLOWEST_RESTORE_BYTES_PER_S = 4 * MIB
 _MAX_WINDOWS = 20
-_SHARED_BY = {"managed": "slot", "fixed-per-slot": "slot", "fixed-per-tm": "taskmanager", "unshared": None}
 
 
 class Trial:
@@ -59,37 +57,39 @@ class Trial:
 
     def measure(self, phases: Phases) -> None:
         phases.figures = self.figures = self.figures | phases.figures
-        self.figures["checkpoint_interval_s"] = self._job.checkpoint_interval_s(self._options)
-        checkpoints = Checkpoints(self._running, self._job.require.checkpoint_s)
         self.enter("warm-up")
-        self.figures["overridden"] = overridden_options(
-            self._running, self._options, self._job.container.slots
-        )
+        checkpoints = Checkpoints(self._running, self._job.require.checkpoint_s)
+        running_as = read_back(self._running, self._job, self._options)
+        self.figures |= {
+            "overridden": running_as.overridden,
+            "flink_version": running_as.flink_version,
+            **self._job.intervals(self._options, checkpoints.interval_s),
+        }
         phases.warm_up()
         checkpoints.await_first()
-        before = self._read_rocksdb()
+        before = self._read_rocksdb(running_as)
 
         self.enter("window")
         completed: list[dict[str, Any]] = []
-        for _ in range(_MAX_WINDOWS):
+        # A job that sets its own interval in code cannot be made to checkpoint sooner.
+        windows = _MAX_WINDOWS * math.ceil(checkpoints.interval_s / self._job.timing.window_s)
+        for _ in range(windows):
             start_s = time.time()
             phases.window()
             completed += checkpoints.finished(start_s, time.time())
             if len(completed) >= MIN_CHECKPOINTS:
                 break
         else:
-            raise TrialEnded(
-                "checkpoints_failed", f"only {len(completed)} checkpoints in {_MAX_WINDOWS} windows"
-            )
+            raise TrialEnded("checkpoints_failed", f"only {len(completed)} checkpoints in {windows} windows")
         self.figures |= checkpoint_figures(completed)
 
         self.enter("burst")
         phases.burst()
-        self.figures |= self._read_rocksdb().since(before)
+        self.figures |= self._read_rocksdb(running_as).since(before)
 
-    def _read_rocksdb(self) -> RocksDbReading:
-        mode = rocksdb_budget(self._options, split_memory(self._options), self._job.container.slots).mode
-        return RocksDbReading.of(self._running.metrics(lambda name: MARK in name), shared_by=_SHARED_BY[mode])
+    def _read_rocksdb(self, running_as: ReadBack) -> RocksDbReading:
+        metrics = self._running.metrics(lambda name: MARK in name)
+        return RocksDbReading.of(metrics, shared_by=running_as.cache_shared_by)
 
     def _at_the_limit(self) -> bool:
         recent = [sample.resident_bytes for sample in self._running.sampling.memory[-10:]]

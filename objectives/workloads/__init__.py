@@ -1,10 +1,13 @@
 """What a trial runs. A workload's repr is its identity: it names its built state and its studies."""
 
-from collections.abc import Mapping
+import hashlib
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from objectives.workloads.feed import Feed
+
+IN_THE_IMAGE = "local://"
 
 
 @dataclass(frozen=True)
@@ -42,11 +45,12 @@ class SqlWorkload:
 class ProgramWorkload:
     """A jar or a PyFlink script that brings its own input."""
 
-    path: Path = field(repr=False)
+    program: Path | str = field(repr=False)  # text is a local:// address
     digest: str  # of the program, its arguments and its savepoint
     profile: Profile = field(repr=False)
     main_class: str | None = None
     args: tuple[str, ...] = field(default=(), repr=False)
+    files: tuple[Path, ...] = field(default=(), repr=False)
     savepoint: Path | None = field(default=None, repr=False)
     prefill_s: float = 0.0
     network: str | None = None
@@ -54,3 +58,11 @@ class ProgramWorkload:
 
 
 Workload = SqlWorkload | ProgramWorkload
+
+
+def digest_of(files: Iterable[Path], texts: Iterable[str] = ()) -> str:
+    digest = hashlib.sha256(repr(list(texts)).encode())
+    for file in files:
+        with file.open("rb") as content:
+            digest.update(hashlib.file_digest(content, "sha256").digest())
+    return digest.hexdigest()

@@ -40,11 +40,6 @@ def row() -> str:
     return _slot("row")
 
 
-def lap(value: int, step: int) -> str:
-    """`value`, raised by `step` each time that the templates start over."""
-    return _slot("lap", value, step)
-
-
 def recent(span: int, skew: float) -> str:
     """The number of one of the last `span` rows. Skew favours the newest."""
     return _slot("recent", span, _power(skew))

@@ -38,16 +38,18 @@ class Experiment:
 def load_experiment(path: Path) -> Experiment:
     document = Document(path)
     spec, baseline = document.spec, load_baseline(document)
+    # The workload comes last: SQL takes seconds to plan, and a slip elsewhere should not wait for that.
+    require, space = _requirements(document, baseline.container.memory_bytes), _space(document, baseline)
     job = Job(
-        workload=load_workload(document, baseline.container),
+        workload=load_workload(document, baseline),
         container=baseline.container,
         baseline=baseline.options,
         collector=baseline.collector,
-        require=_requirements(document, baseline.container.memory_bytes),
+        require=require,
         timing=Timing(spec.measure.warmup, spec.measure.window, spec.measure.burst),
         checkpoint_bandwidth=spec.checkpoint_bandwidth,
     )
-    return Experiment(spec, baseline, job, _space(document, baseline))
+    return Experiment(spec, baseline, job, space)
 
 
 def require_allowed(options: Mapping[str, str]) -> None:

@@ -1,6 +1,6 @@
 """Today's settings and the container that they run in."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from flink_config import keys
@@ -29,15 +29,15 @@ class Baseline:
     collector: str
     production_options: dict[str, str]
     production: Container
-    stated: dict[str, str]  # the part of production's options that the user wrote
-    left_out: list[str]
+    flink_version: str | None
+    notes: list[str]
 
 
 def load_baseline(document: Document) -> Baseline:
     config, section = _config(document), document.spec.container
-    stated = inheritable(config.options) if config else {}
+    given = config.options if config else {keys.INCREMENTAL: "true"}
     production = _container(document, section.scaled_from or section, config)
-    options = with_defaults(stated if config else {keys.INCREMENTAL: "true"}, production.memory_bytes)
+    options = with_defaults(inheritable(given), production.memory_bytes)
     try:
         validate(options, production.slots)
     except InputError as refusal:
@@ -51,15 +51,24 @@ def load_baseline(document: Document) -> Baseline:
             options, container.memory_bytes / production.memory_bytes, container.slots / production.slots
         )
         validate(trial_options, container.slots)
-    left_out = (
-        sorted(
-            key for key in config.options if key not in stated and key not in (keys.SLOTS, keys.PARALLELISM)
-        )
-        if config
-        else []
+    return Baseline(
+        trial_options,
+        container,
+        collector(given, production.memory_bytes, production.cpus),
+        options,
+        production,
+        config.flink_version if config else None,
+        list(_notes(config, options)) if config else [],
     )
-    chosen = collector(config.options if config else {}, production.memory_bytes, production.cpus)
-    return Baseline(trial_options, container, chosen, options, production, stated, left_out)
+
+
+def _notes(config: FlinkConfig, taken: Mapping[str, str]) -> Iterator[str]:
+    if config.backend is None:
+        yield "The settings name no state backend, and Flink's default is not RocksDB. Trials used RocksDB."
+    # These describe the container, which trials take from the file in another way.
+    of_the_box = (keys.SLOTS, keys.PARALLELISM, keys.CPU_AMOUNT, keys.LIMIT_FACTOR, keys.CPU_LIMIT_FACTOR)
+    if left_out := sorted(config.options.keys() - {*taken, *of_the_box}):
+        yield f"Trials did not inherit: {', '.join(left_out)}."
 
 
 def with_defaults(stated: Mapping[str, str], limit_bytes: int) -> dict[str, str]:
@@ -88,18 +97,24 @@ def _config(document: Document) -> FlinkConfig | None:
                 raise InputError(message, file=config.path, line=config.line_of(key), key=key)
     else:
         raise document.error("write the path of a config file, or a map of Flink options", "flink")
-    if config.backend not in (None, "rocksdb"):
-        message = f"the job uses {config.backend}, and only RocksDB can be tuned; set rocksdb here to try it"
-        raise InputError(message, file=config.path, line=config.line_of(keys.BACKEND), key=keys.BACKEND)
+    require_rocksdb(config)
     return config
 
 
+def require_rocksdb(config: FlinkConfig) -> None:
+    if config.backend not in (None, "rocksdb"):
+        message = f"the job uses {config.backend}, and only RocksDB can be tuned; set rocksdb here to try it"
+        raise InputError(message, file=config.path, line=config.line_of(keys.BACKEND), key=keys.BACKEND)
+
+
+def container_of(config: FlinkConfig) -> Container:
+    return Container(
+        config.limit_bytes or DEFAULT_MEMORY, config.cpus or DEFAULT_CPUS, config.slots, config.image
+    )
+
+
 def _container(document: Document, size: SizeSection, config: FlinkConfig | None) -> Container:
-    container = Container(DEFAULT_MEMORY, DEFAULT_CPUS, 1)
-    if config:
-        container = Container(
-            config.limit_bytes or DEFAULT_MEMORY, config.cpus or DEFAULT_CPUS, config.slots, config.image
-        )
+    container = container_of(config) if config else Container(DEFAULT_MEMORY, DEFAULT_CPUS, 1)
     if size.memory is not None and size.memory < _LEAST_MEMORY:
         message = f"{human_size(size.memory)} is too little for Flink; write a size with its unit, like 2g"
         raise document.error(message, "container", "memory")

@@ -68,6 +68,11 @@ class Document:
             raise self.error(f"{path} does not exist; paths start at the experiment file's folder", *keys)
         return path
 
+    def file(self, text: str, *keys: str) -> Path:
+        if not (path := self.path(text, *keys)).is_file():
+            raise self.error(f"{path} is not a file; name one", *keys)
+        return path
+
 
 def _keys_at(location: Sequence[int | str]) -> list[str]:
     def section(annotation: Any) -> Any:

@@ -64,6 +64,7 @@ class WorkloadSection(Section):
 
     main_class: str | None = None
     args: list[str] = []
+    files: list[str] = []
     savepoint: str | None = None
     network: str | None = None
 

@@ -2,30 +2,37 @@
 
 from objectives.workloads import Workload
 from objectives.workloads.builtin import BUILTINS, ENTRY_OVERHEAD_BYTES, Shape
-from search_spaces.container import Container
+from tuner.experiment.baseline import Baseline
 from tuner.experiment.document import Document
+from tuner.experiment.program_workload import load_program_workload
+from tuner.experiment.sql_workload import load_sql_workload
 
 # No managed fraction gives a block cache of this share of the limit.
 DEFAULT_STATE_SHARE = 0.7
-_INPUT_KEYS = ("rate", "keys", "skew", "payload", "compressibility")
+_INPUT_KEYS = ("rate", "keys", "skew", "compressibility", "state")
 _PROGRAM_KEYS = ("rate", "state", "prefill", "args", "savepoint", "network")
 _KEYS_OF = {
-    "builtin": _INPUT_KEYS,
-    "sql": (*_INPUT_KEYS, "tables", "state", "prefill", "jars"),
+    "builtin": (*_INPUT_KEYS, "payload"),
+    "sql": (*_INPUT_KEYS, "tables", "prefill", "jars"),
     "jar": (*_PROGRAM_KEYS, "main_class"),
-    "pyflink": _PROGRAM_KEYS,
+    "pyflink": (*_PROGRAM_KEYS, "files"),
 }
 
 
-def load_workload(document: Document, container: Container) -> Workload:
+def load_workload(document: Document, baseline: Baseline) -> Workload:
     section = document.spec.workload
     kinds = [kind for kind in _KEYS_OF if kind in section.model_fields_set]
     if len(kinds) != 1:
         raise document.error(f"give exactly one of {', '.join(_KEYS_OF)}", "workload")
     for key in sorted(section.model_fields_set - {kinds[0], *_KEYS_OF[kinds[0]]}):
         raise document.error(f"a {kinds[0]} workload does not take this key; remove it", "workload", key)
-    state_bytes = section.state or int(DEFAULT_STATE_SHARE * container.memory_bytes)
-    assert section.builtin
+    state_bytes = section.state or int(DEFAULT_STATE_SHARE * baseline.container.memory_bytes)
+    if section.sql is not None:
+        return load_sql_workload(document, document.file(section.sql, "workload", "sql"), baseline.options)
+    if section.builtin is None:
+        return load_program_workload(document, state_bytes)
+    if section.keys and section.state:
+        raise document.error("give keys or state, not both", "workload", "state")
     payload = section.payload or Shape.payload_bytes
     keys = section.keys or round(state_bytes // (payload + ENTRY_OVERHEAD_BYTES), -2) or 100
     return BUILTINS[section.builtin](Shape(keys, section.skew, payload, section.compressibility))

@@ -55,7 +55,6 @@ final class Feed {
             }
             switch (parts[t][p]) {
                 case "row": out.append(row); break;
-                case "lap": out.append((long) a[0] + row / parts.length * (long) a[1]); break;
                 case "recent": out.append(row - draw(random, a[0], a[1])); break;
                 case "key":
                     key = (row < a[2] ? row : draw(random, a[0], a[1])) * SCATTER_PRIME % (long) a[0];

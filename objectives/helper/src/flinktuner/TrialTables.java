@@ -104,7 +104,7 @@ public final class TrialTables implements DynamicTableSourceFactory, DynamicTabl
 
         @Override
         public ChangelogMode getChangelogMode(ChangelogMode requested) {
-            return requested.equals(ChangelogMode.insertOnly()) ? requested : changelog(table, requested);
+            return requested.equals(ChangelogMode.insertOnly()) ? requested : changelog(table, ChangelogMode.upsert());
         }
 
         @Override

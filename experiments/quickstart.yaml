@@ -1,0 +1,10 @@
+# A first study in under ten minutes. It needs only Java.
+name: quickstart
+runner: local
+workload: {builtin: window-aggregate, keys: 400_000}
+container: {memory: 1280m, cpus: 2}
+search:
+  preset: core
+  bloom_filter: [false, true]
+measure: {warmup: 6s, window: 20s, burst: 6s}
+budget: {trials: 6}

@@ -1,0 +1,61 @@
+"""A runner that predicts. Nothing that it returns was measured, and all of it says so."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import fields
+
+from flink_config.options import validate
+from objectives.job import Job
+from objectives.measurement import Measurement, Outcome
+from objectives.surrogate.constants import Constants
+from objectives.surrogate.model import predict
+from objectives.surrogate.settings import Settings
+
+_THRASHING_HEADROOM = 0.02
+_OVERLOAD = 1.2  # what the grace at the end of a real window lets through
+_USUAL_LOAD = 0.7
+
+
+class SurrogateRunner:
+    def __init__(self, job: Job) -> None:
+        self._job, self._constants = job, Constants.fitted()
+
+    def identity(self) -> str:
+        return hashlib.sha256(repr((self._constants, self._job.workload.profile)).encode()).hexdigest()
+
+    def calibrate(self) -> Measurement:
+        return self._predict(self._job.baseline, 1000.0)
+
+    def measure(self, options: Mapping[str, str], rate_eps: float | None) -> Measurement:
+        rate_eps = rate_eps or _USUAL_LOAD * (self.calibrate().capacity_eps or 1)
+        return self._job.require.judge(self._predict(options, rate_eps))
+
+    def _predict(self, options: Mapping[str, str], rate_eps: float) -> Measurement:
+        job = self._job
+        validate(options, job.container.slots)
+        prediction = predict(job, Settings.of(job, [options]), rate_eps, self._constants)
+        figures = {field.name: float(getattr(prediction, field.name)[0]) for field in fields(prediction)}
+        outcome, detail = self._outcome(figures, rate_eps)
+        if outcome in ("oom_killed", "thrashing", "jvm_out_of_memory"):
+            figures = {name: figures[name] for name in ("headroom_bytes", "peak_resident_bytes")}
+        return Measurement(
+            source="predicted",
+            outcome=outcome,
+            detail=detail,
+            options=dict(options),
+            rate_eps=rate_eps,
+            **job.intervals(options),  # type: ignore[arg-type]
+            collector=job.collector,
+            **{name: round(value) if name.endswith("_bytes") else value for name, value in figures.items()},  # type: ignore[arg-type]
+        )
+
+    def _outcome(self, figures: Mapping[str, float], rate_eps: float) -> tuple[Outcome, str]:
+        if figures["headroom_bytes"] < 0:
+            return "oom_killed", "memory would pass the limit"
+        if figures["headroom_bytes"] < _THRASHING_HEADROOM * self._job.container.memory_bytes:
+            return "thrashing", "memory would sit at the limit"
+        if figures["heap_after_gc_share"] >= 1:
+            return "jvm_out_of_memory", "the heap would be too small"
+        if rate_eps > _OVERLOAD * figures["capacity_eps"]:
+            return "fell_behind", "the rate would be over the capacity"
+        return "ok", ""

@@ -1,0 +1,74 @@
+"""Flink options as arrays, one element a setting."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flink_config import keys
+from flink_config.budget import rocksdb_budget
+from flink_config.keys import ROCKSDB
+from flink_config.lookup import read
+from flink_config.memory import split_memory
+from flink_config.sizes import parse_size
+from flink_config.values import parse_bool, parse_int, parse_list
+from objectives.job import Job
+
+Array = NDArray[np.float64]
+NONE, FAST, DENSE = range(3)
+_CODEC_KINDS = {"NO": NONE, "DISABLE": NONE, "SNAPPY": FAST, "LZ4": FAST}
+
+
+@dataclass(frozen=True)
+class Settings:
+    heap_bytes: Array
+    network_bytes: Array
+    # These three are for one slot. Where memory is not shared, each column family has such a cache.
+    cache_bytes: Array
+    write_buffer_limit_bytes: Array
+    buffer_bytes: Array
+    shared: Array
+    buffer_count: Array
+    buffers_to_merge: Array
+    threads: Array
+    upper_codec: Array  # of level 1
+    lower_codec: Array
+    bloom: Array
+    partitioned: Array
+    block_bytes: Array
+    interval_s: Array
+    incremental: Array
+
+    @classmethod
+    def of(cls, job: Job, batch: Sequence[Mapping[str, str]]) -> "Settings":
+        rows = [_row(job, {**options, **job.workload.options}) for options in batch]
+        return cls(**{name: np.array([row[name] for row in rows], dtype=float) for name in rows[0]})
+
+
+def _row(job: Job, options: Mapping[str, str]) -> dict[str, float]:
+    split = split_memory(options)
+    budget = rocksdb_budget(options, split, job.container.slots, python=job.workload.profile.python)
+    shared = budget.mode != "unshared"
+    codecs = [
+        _CODEC_KINDS.get(name.upper().split("_")[0], DENSE)
+        for name in read(options, keys.COMPRESSION, parse_list)
+    ]
+    return {
+        "heap_bytes": split.heap,
+        "network_bytes": split.network,
+        "cache_bytes": budget.cache_capacity if shared else read(options, keys.BLOCK_CACHE_SIZE, parse_size),
+        "write_buffer_limit_bytes": budget.write_buffer_capacity if shared else np.inf,
+        "buffer_bytes": read(options, keys.WRITE_BUFFER_SIZE, parse_size),
+        "shared": shared,
+        "buffer_count": max(2, read(options, keys.WRITE_BUFFER_COUNT, parse_int)),
+        "buffers_to_merge": read(options, ROCKSDB + "writebuffer.number-to-merge", parse_int),
+        "threads": read(options, ROCKSDB + "thread.num", parse_int),
+        "upper_codec": codecs[:2][-1],
+        "lower_codec": codecs[:3][-1],
+        "bloom": read(options, ROCKSDB + "use-bloom-filter", parse_bool),
+        "partitioned": shared and read(options, keys.PARTITIONED_FILTERS, parse_bool),
+        "block_bytes": read(options, ROCKSDB + "block.blocksize", parse_size),
+        "interval_s": job.checkpoint_interval_s(options),
+        "incremental": read(options, keys.INCREMENTAL, parse_bool),
+    }

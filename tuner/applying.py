@@ -1,0 +1,75 @@
+"""Decides what a study's result changes in a config file, and whether it still may."""
+
+from collections.abc import Mapping
+
+from flink_config import keys
+from flink_config.collector import JVM_OPTION_KEYS
+from flink_config.edit import ConfigChanges
+from flink_config.errors import InputError
+from flink_config.files import FlinkConfig
+from flink_config.options import effective
+from flink_config.sizes import human_size
+from flink_config.values import same_value
+from objectives.inheritance import inheritable
+from objectives.job import INTERVAL
+from tuner.experiment.baseline import with_defaults
+from tuner.record import Context, Entry
+from tuner.result import Result, credited_changes
+
+_RELEVANT = (keys.MEMORY, keys.ROCKSDB, keys.INCREMENTAL, INTERVAL, *JVM_OPTION_KEYS)
+_AGAIN = "run the study again on this file"
+
+
+def chosen_entry(result: Result, pick: int | None) -> Entry:
+    if result.verdict == "predicted" or result.baseline.source == "predicted":
+        raise InputError(
+            f"The latest result of {result.name} was only predicted."
+            " Measure it with `run --runner docker`, or choose a measured study with --runner."
+        )
+    chosen = (
+        result.recommended if pick is None else next((e for e in result.pareto if e.number == pick), None)
+    )
+    if chosen is None:
+        numbers = ", ".join(str(entry.number) for entry in result.pareto)
+        raise InputError(f"trial {pick} is not in the Pareto set; write one of {numbers}", key="--pick")
+    return chosen
+
+
+def changes_for(config: FlinkConfig, entry: Entry, result: Result, context: Context) -> ConfigChanges:
+    changes = ConfigChanges(credited_changes(entry, result.trials), entry.removals)
+    # A script holds only some of the settings, so it cannot show whether they changed.
+    if config.kind != "sql":
+        _require_as_studied(config, changes, context)
+    return changes
+
+
+def _require_as_studied(config: FlinkConfig, changes: ConfigChanges, context: Context) -> None:
+    """The file may hold the settings that were studied, or those and the change."""
+
+    def refusal(what: str, now: object, then: object, key: str | None, line: int | None) -> InputError:
+        return InputError(
+            f"{what}is {now} here and was {then} in the study; {_AGAIN}", file=config.path, line=line, key=key
+        )
+
+    box = context.production
+    if config.backend not in (None, "rocksdb"):
+        raise refusal("", config.backend, "rocksdb", keys.BACKEND, config.line_of(keys.BACKEND))
+    if config.limit_stated and config.limit_bytes != box.memory_bytes:
+        sizes = human_size(config.limit_bytes or 0), human_size(box.memory_bytes)
+        raise refusal("the memory limit ", *sizes, None, config.limit_line)
+    if config.cpus and config.cpus != box.cpus:
+        raise refusal("the number of CPUs ", f"{config.cpus:g}", f"{box.cpus:g}", None, None)
+    if config.slots != box.slots:
+        raise refusal("", config.slots, box.slots, keys.SLOTS, config.line_of(keys.SLOTS))
+    now, then = with_defaults(inheritable(config.options), box.memory_bytes), context.production_options
+    if _differences(now, changes.applied_to(then)):
+        # Keys that the change sets or removes come last: after an earlier apply, they are not the news.
+        changed = {*changes.overrides, *changes.removals}
+        for key in sorted(_differences(now, then), key=lambda key: (key in changed, key)):
+            values = (effective(options, key) or "not set" for options in (now, then))
+            raise refusal("", next(values), next(values), key, config.line_of(key))
+
+
+def _differences(a: Mapping[str, str], b: Mapping[str, str]) -> list[str]:
+    relevant = (key for key in a.keys() | b.keys() if key.startswith(_RELEVANT))
+    return [key for key in relevant if not same_value(key, effective(a, key), effective(b, key))]

@@ -1,0 +1,49 @@
+"""The `flink-tuner` command. Commands import what is heavy only when they run, so that `check` starts at once."""
+
+import errno
+import signal
+import sys
+
+import typer
+
+from flink_config.errors import InputError, printable
+from flink_config.secrets import redact_text
+from objectives.errors import MachineError, TrialFaultError
+from tuner.cli.apply import apply
+from tuner.cli.check import check
+from tuner.cli.image import image
+from tuner.cli.init import init
+from tuner.cli.run import run
+from tuner.cli.show import show
+from tuner.cli.trial import trial
+from tuner.cli.ui import ui
+
+app = typer.Typer(
+    help="Tune Flink's RocksDB state backend by measuring it.",
+    add_completion=False,
+    no_args_is_help=True,
+    # Its tracebacks show local variables, which may hold secrets.
+    pretty_exceptions_enable=False,
+)
+for command in (check, init, run, trial, show, apply, ui, image):
+    app.command()(command)
+
+
+def main() -> None:
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
+    try:
+        app()
+    except InputError as error:
+        _fail(str(error), 2)
+    except (MachineError, TrialFaultError) as error:
+        _fail(redact_text(str(error)), 3)
+    except OSError as error:
+        step = "Free some space." if error.errno == errno.ENOSPC else "Check it, or set FLINK_TUNER_HOME."
+        _fail(f"{error.filename or 'A file or process'}: {error.strerror or error}. {step}", 3)
+
+
+def _fail(message: str, code: int) -> None:
+    print(f"error: {printable(message)}", file=sys.stderr)
+    sys.exit(code)

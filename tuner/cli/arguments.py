@@ -1,0 +1,38 @@
+"""Arguments that several commands take."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Literal, TypeVar
+
+import typer
+
+from flink_config.errors import InputError
+
+T = TypeVar("T")
+
+ExperimentPath = Annotated[
+    Path, typer.Argument(metavar="EXPERIMENT", help="An experiment file.", readable=False)
+]
+ExperimentName = Annotated[str, typer.Argument(metavar="NAME", help="The `name:` in the experiment file.")]
+_Runner = Literal["docker", "local", "surrogate"] | None
+RunnerToUse = Annotated[
+    _Runner, typer.Option(help="Where trials run. Default: the file's `runner:`, else docker.")
+]
+RunnerToShow = Annotated[_Runner, typer.Option(help="Take the latest study of this runner.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
+Storage = Annotated[
+    str | None, typer.Option(metavar="URL", help="Optuna's storage. Default: SQLite in the home folder.")
+]
+NoIsolation = Annotated[
+    bool,
+    typer.Option(
+        "--no-isolation", help="Let the local runner start a jar or script, which can then reach anything."
+    ),
+]
+
+
+def parsed_option(flag: str, text: str | None, parse: Callable[[str], T]) -> T | None:
+    try:
+        return None if text is None else parse(text)
+    except ValueError as error:
+        raise InputError(str(error), key=flag) from None

@@ -1,0 +1,71 @@
+"""Results and measurements in the terminal."""
+
+from collections.abc import Iterable
+
+import typer
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from flink_config.errors import printable
+from objectives.measurement import Measurement
+from tuner import wording
+from tuner.result import Result
+
+
+def console() -> Console:
+    return Console(markup=False, emoji=False, highlight=False)
+
+
+def figures_table(title: str, rows: Iterable[tuple[str, Measurement]], limit_bytes: int) -> Table:
+    table = Table(
+        "trial", title=title, title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True
+    )
+    for heading in wording.FIGURE_TITLES:
+        table.add_column(heading, justify="right", no_wrap=True)
+    table.add_column("result", overflow="fold")
+    for label, m in rows:
+        style = "bold green" if "recommended" in label else "" if m.feasible else "red"
+        table.add_row(label, *wording.figures(m, limit_bytes), wording.status(m), style=style)
+    return table
+
+
+def print_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        console().print(printable(f"Note: {note}"), soft_wrap=True)
+
+
+def print_result(result: Result, *, json: bool) -> None:
+    """Ends the command with exit code 1 where nothing is feasible."""
+    if json:
+        typer.echo(result.model_dump_json(indent=2))
+    else:
+        _print_for_people(result)
+    if result.verdict == "infeasible":
+        raise typer.Exit(1)
+
+
+def _print_for_people(result: Result) -> None:
+    out = console()
+    rate = f" at {result.rate_eps:,.0f} events/s" if result.rate_eps else ""
+    out.print(
+        f"\n{result.name}: {len(result.trials)} trials on the {result.runner} runner{rate}\n", style="bold"
+    )
+    title = (
+        f"Baseline and {'nearest miss' if result.nearest_miss else 'Pareto set'} ({result.baseline.source})"
+    )
+    out.print(
+        figures_table(
+            title, ((result.label(entry), entry) for entry in result.shown), result.container_limit_bytes
+        )
+    )
+    out.print(f"Verdict: {result.verdict}. {result.headline}", style="bold", soft_wrap=True)
+    for line in result.why_infeasible:
+        out.print(printable(line), soft_wrap=True)
+    if result.options_to_paste:
+        # Not through Rich, which would wrap long lines.
+        typer.echo(f"\n{result.options_to_paste}", nl=False)
+    out.print()
+    print_notes(result.notes)
+    if result.mlflow_run_id:
+        out.print(f"MLflow run {result.mlflow_run_id}. Open it with: flink-tuner ui", soft_wrap=True)

@@ -1,0 +1,62 @@
+"""`flink-tuner trial`: measures one setting, outside any study."""
+
+from json import dumps
+from typing import Annotated
+
+import typer
+
+from tuner.cli.arguments import ExperimentPath, Json, NoIsolation, RunnerToUse
+
+
+def trial(
+    path: ExperimentPath,
+    runner: RunnerToUse = None,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="A Flink option on top of today's settings."),
+    ] = None,
+    repeat: Annotated[
+        int, typer.Option(min=1, help="Measure this many times, each on a fresh TaskManager.")
+    ] = 1,
+    no_isolation: NoIsolation = False,
+    json: Json = False,
+) -> None:
+    """Measure today's settings, with any Flink options on top."""
+    from tuner import wording
+    from tuner.cli.progress import TrialProgress
+    from tuner.cli.tables import console, figures_table, print_notes
+    from tuner.experiment import load_experiment
+    from tuner.experiment.overrides import with_overrides
+    from tuner.home import home_folder
+    from tuner.notes import measurement_notes
+    from tuner.runners import make_runner, settle_pace
+
+    experiment = load_experiment(path)
+    job, runner_name = experiment.job, runner or experiment.spec.runner
+    options = with_overrides(job, settings or [])
+    measurements = []
+    with TrialProgress(repeat, job.container.memory_bytes) as progress:
+        if removed := sorted(job.baseline.keys() - options.keys()):
+            progress.notice(f"Removed, since they would cancel what you set: {', '.join(removed)}")
+        chosen = make_runner(runner_name, job, home_folder(), progress.phase, unisolated=no_isolation)
+        rate_eps = settle_pace(experiment.rate, chosen).rate_eps
+        progress.start(0)
+        for number in range(1, repeat + 1):
+            measurements.append(chosen.measure(options, rate_eps))
+            progress.finished(f"trial {number}", measurements[-1])
+
+    if json:
+        typer.echo(dumps([m.model_dump(mode="json") for m in measurements], indent=2))
+    else:
+        rows = [(str(number), m) for number, m in enumerate(measurements, 1)]
+        first = measurements[0]
+        rate = f" at {first.rate_eps:,.0f} events/s" if first.rate_eps else ""
+        console().print(
+            figures_table(f"{experiment.spec.name}{rate} ({first.source})", rows, job.container.memory_bytes)
+        )
+        print_notes(
+            f"Trial {label}: {reason}." for label, m in rows for reason in wording.reasons(m, job.require)
+        )
+        print_notes(measurement_notes(measurements, runner_name))
+    if not any(m.feasible for m in measurements):
+        raise typer.Exit(1)

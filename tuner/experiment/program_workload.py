@@ -1,0 +1,58 @@
+"""The workload of an experiment that names a jar or a PyFlink script."""
+
+import stat
+from pathlib import Path
+
+from objectives.workloads import IN_THE_IMAGE, Profile, ProgramWorkload, digest_of
+from tuner.experiment.document import Document
+from tuner.experiment.units import Share
+
+_DEFAULT_PREFILL_S = 60.0
+_ASSUMED_ENTRY_BYTES = 500
+
+
+def load_program_workload(document: Document, state_bytes: int) -> ProgramWorkload:
+    section = document.spec.workload
+    kind, written = ("jar", section.jar) if section.jar else ("pyflink", section.pyflink or "")
+    if isinstance(section.rate, Share):
+        raise document.error(
+            "this job's own source sets its rate; write events a second, or nothing", "workload", "rate"
+        )
+    if section.network in ("host", "none") or ":" in (section.network or ""):
+        raise document.error(
+            "name a Docker network of your own (docker network create NAME)", "workload", "network"
+        )
+    in_the_image = written.startswith(IN_THE_IMAGE)
+    program = () if in_the_image else (document.file(written, "workload", kind),)
+    files = tuple(document.file(file, "workload", "files") for file in section.files)
+    savepoint = _savepoint(document, section.savepoint) if section.savepoint else None
+    contents = (*program, *files, *([savepoint / "_metadata"] if savepoint else []))
+    return ProgramWorkload(
+        program=program[0] if program else written,
+        digest=digest_of(contents, [written * in_the_image, *section.args]),
+        profile=Profile(kind, state_bytes, _ASSUMED_ENTRY_BYTES, python=kind == "pyflink"),
+        main_class=section.main_class,
+        args=tuple(section.args),
+        files=files,
+        savepoint=savepoint,
+        prefill_s=section.prefill or (0.0 if savepoint else _DEFAULT_PREFILL_S),
+        network=section.network,
+    )
+
+
+def _savepoint(document: Document, written: str) -> Path:
+    if "://" in written.removeprefix("file://"):
+        raise document.error(
+            "a trial reaches no remote storage; copy the savepoint here", "workload", "savepoint"
+        )
+    path = document.path(written.removeprefix("file://"), "workload", "savepoint")
+    folder = path.parent if path.name == "_metadata" else path
+    if not (folder / "_metadata").is_file():
+        raise document.error(f"{folder} is no savepoint: it has no _metadata file", "workload", "savepoint")
+    if not all(each.stat().st_mode & stat.S_IROTH for each in (folder, *folder.iterdir())):
+        raise document.error(
+            f"Flink runs as another user and cannot read it; run chmod -R a+rX on {folder}",
+            "workload",
+            "savepoint",
+        )
+    return folder

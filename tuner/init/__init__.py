@@ -1,0 +1,1 @@
+"""Writes an experiment file for a job that runs in production."""

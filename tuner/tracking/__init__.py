@@ -1,0 +1,154 @@
+"""Mirrors a study into MLflow: an experiment for the job, a parent run for the study, a child run for each trial.
+
+Optuna's storage is the record. Whatever MLflow lacks is written again from it on the next run.
+"""
+
+import logging
+import os
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "1")
+os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "20")
+os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
+os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "ERROR")
+
+from mlflow import MlflowClient
+from mlflow.entities import Metric, Param, RunTag
+
+from objectives.measurement import Measurement
+from tuner import wording
+from tuner.home import tracking_uri
+from tuner.record import Context, Entry
+from tuner.result import Result
+from tuner.tracking.plot import pareto_plot
+from tuner.tracking.summary import pareto_csv, summary_markdown
+
+_PARENT = "mlflow.parentRunId"
+_HEADLINE = ("latency_p99_ms", "checkpoint_s", "headroom_bytes", "capacity_eps")
+_MOST_SERIES_POINTS = 200
+
+
+class Tracker:
+    def __init__(self, home: Path, context: Context, study_name: str) -> None:
+        logging.getLogger("alembic").setLevel(logging.ERROR)
+        self._client = MlflowClient(tracking_uri(home))
+        self._experiment = self._find_experiment(home, context.name)
+        # A study's name holds nothing but word characters, spaces, dots, hyphens and slashes.
+        found = self._client.search_runs(
+            [self._experiment], f"tags.study = '{study_name}' and tags.created = '{context.created_s}'"
+        )
+        tags = {"study": study_name, "created": str(context.created_s), "runner": context.runner}
+        run_name = (
+            f"{context.runner} study {time.strftime('%Y-%m-%d %H:%M', time.localtime(context.created_s))}"
+        )
+        parent = (
+            found[0] if found else self._client.create_run(self._experiment, tags=tags, run_name=run_name)
+        )
+        self.run_id: str = parent.info.run_id
+        self._children: dict[int, str] = {}
+        self._roles: dict[int, dict[str, str]] = {}
+        self._read_children()
+
+    def _find_experiment(self, home: Path, name: str) -> str:
+        if experiment := self._client.get_experiment_by_name(name):
+            if experiment.lifecycle_stage == "deleted":
+                self._client.restore_experiment(experiment.experiment_id)
+            return str(experiment.experiment_id)
+        on_server = tracking_uri(home).startswith(("http", "databricks"))
+        artifacts = None if on_server else (home / "artifacts").as_uri()
+        # Without this tag, MLflow's UI may open on its pages for language models.
+        return self._client.create_experiment(
+            name, artifacts, {"mlflow.experimentKind": "custom_model_development"}
+        )
+
+    def _read_children(self) -> None:
+        children = self._client.search_runs(
+            [self._experiment], f"tags.`{_PARENT}` = '{self.run_id}'", max_results=50_000
+        )
+        for run in children:
+            if run.info.status == "FINISHED":
+                self._children[int(run.data.tags["trial"])] = run.info.run_id
+                self._roles[int(run.data.tags["trial"])] = run.data.tags
+            else:  # cut off while it was written
+                self._client.delete_run(run.info.run_id)
+
+    def log_trials(self, entries: Sequence[Entry]) -> None:
+        for entry in entries:
+            if entry.number not in self._children:
+                self._log_trial(entry)
+
+    def _log_trial(self, entry: Entry) -> None:
+        tags = {
+            _PARENT: self.run_id,
+            "trial": str(entry.number),
+            "source": entry.source,
+            "outcome": entry.outcome,
+            **_flags(feasible=entry.feasible, baseline=entry.is_baseline, pareto=False, recommended=False),
+        }
+        if entry.detail:
+            tags["detail"] = entry.detail
+        name = f"trial {entry.number}{' (baseline)' * entry.is_baseline}"
+        run_id = self._client.create_run(self._experiment, tags=tags, run_name=name).info.run_id
+        params = [Param(wording.short_key(key), value) for key, value in entry.options.items()]
+        self._client.log_batch(run_id, [*_metrics(entry), *_memory_series(entry)], params)
+        self._client.set_terminated(run_id)
+        self._children[entry.number], self._roles[entry.number] = run_id, tags
+
+    def log_result(self, result: Result, *, finished: bool) -> None:
+        self.log_trials(result.trials)
+        pareto = {entry.number for entry in result.pareto}
+        for entry in result.trials:
+            roles = _flags(pareto=entry.number in pareto, recommended=entry == result.recommended)
+            if not roles.items() <= self._roles[entry.number].items():
+                self._client.log_batch(
+                    self._children[entry.number], tags=[RunTag(*role) for role in roles.items()]
+                )
+
+        summary = summary_markdown(result)
+        tags = {
+            "verdict": result.verdict,
+            "source": result.baseline.source,
+            "mlflow.note.content": summary[:5000],
+        }
+        metrics = [
+            metric
+            for role, entry in (("baseline", result.baseline), ("recommended", result.recommended))
+            if entry
+            for metric in _metrics(entry, f"{role}.", _HEADLINE, step=len(result.trials))
+        ]
+        self._client.log_batch(self.run_id, metrics, tags=[RunTag(*tag) for tag in tags.items()])
+        texts = {
+            "summary.md": summary,
+            "pareto.csv": pareto_csv(result),
+            "recommended.yaml": f"# {result.verdict}: {result.headline}\n{result.options_to_paste}",
+            "result.json": result.model_dump_json(),
+        }
+        for name, text in texts.items():
+            self._client.log_text(self.run_id, text, name)
+        self._client.log_figure(self.run_id, pareto_plot(result), "pareto.png")
+        self._client.set_terminated(self.run_id, "FINISHED" if finished else "KILLED")
+
+
+def _flags(**flags: bool) -> dict[str, str]:
+    return {name: str(value).lower() for name, value in flags.items()}
+
+
+def _metrics(m: Measurement, prefix: str = "", names: Sequence[str] = (), step: int = 0) -> Iterator[Metric]:
+    """Named by their source, so that no chart can mix predictions with measurements."""
+    for name in names or Measurement.model_fields:
+        value = getattr(m, name)
+        if isinstance(value, int | float) and not isinstance(value, bool):
+            yield Metric(f"{prefix}{m.source}.{name}", value, int(1000 * time.time()), step)
+
+
+def _memory_series(m: Measurement) -> Iterator[Metric]:
+    """A step is a tenth of a second."""
+    now_ms = int(1000 * time.time())
+    for sample in m.memory_series[:: 1 + len(m.memory_series) // _MOST_SERIES_POINTS]:
+        at_ms = now_ms + int(1000 * (sample.time_s - m.memory_series[-1].time_s))
+        for name, value in (("resident", sample.resident_bytes), ("page_cache", sample.page_cache_bytes)):
+            if value is not None:
+                yield Metric(f"{m.source}.over_time.{name}_bytes", value, at_ms, round(10 * sample.time_s))

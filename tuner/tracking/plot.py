@@ -1,0 +1,55 @@
+"""The Pareto plot."""
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogFormatter
+
+from flink_config.sizes import MIB
+from tuner.record import Entry
+from tuner.result import Result
+
+
+def pareto_plot(result: Result) -> Figure:
+    source = result.baseline.source
+    groups = (
+        ("infeasible", [e for e in result.trials if not e.feasible], {"marker": "x", "color": "#c44"}),
+        ("feasible", [e for e in result.trials if e.feasible], {"color": "#aaa"}),
+        ("Pareto set", result.pareto, {"color": "#17b", "s": 55}),
+        (
+            "baseline",
+            [result.baseline],
+            {"marker": "s", "facecolors": "none", "edgecolors": "black", "s": 170},
+        ),
+        ("recommended", [e for e in [result.recommended] if e], {"marker": "*", "color": "#e80", "s": 230}),
+    )
+    figure = Figure(figsize=(11, 4.6), layout="constrained")
+    figure.suptitle(f"{result.name}: {source} figures")
+    left, right = figure.subplots(1, 2)
+    for axes, label, value in (
+        (left, "checkpoint time, s", _checkpoint_s),
+        (right, "headroom, MiB", _headroom_mib),
+    ):
+        for name, entries, style in groups:
+            points = [
+                (e.latency_p99_ms, value(e)) for e in entries if e.latency_p99_ms and value(e) is not None
+            ]
+            axes.scatter([x for x, _ in points], [y for _, y in points], label=name, **style)
+        for entry in result.pareto:
+            axes.annotate(
+                entry.number, (entry.latency_p99_ms, value(entry)), (7, 6), textcoords="offset points"
+            )
+        if any(entry.latency_p99_ms for entry in result.trials):
+            axes.set_xscale("log")
+            axes.xaxis.set_major_formatter("{x:,.0f}")
+            axes.xaxis.set_minor_formatter(LogFormatter(minor_thresholds=(2, 0.5)))
+        axes.set(xlabel=f"p99 latency, ms ({source})", ylabel=f"{label} ({source})")
+        axes.grid(alpha=0.3)
+    figure.legend(*left.get_legend_handles_labels(), loc="outside lower center", ncols=len(groups))
+    return figure
+
+
+def _checkpoint_s(entry: Entry) -> float | None:
+    return entry.checkpoint_s
+
+
+def _headroom_mib(entry: Entry) -> float | None:
+    return None if entry.headroom_bytes is None else entry.headroom_bytes / MIB
