@@ -18,7 +18,7 @@ def measurement_notes(trials: Sequence[Measurement], runner: RunnerName) -> Iter
         instead = f"shortened from {production_s:g} s" if production_s else "the baseline sets no interval"
         yield (
             f"Checkpoints ran every {first.checkpoint_interval_s:.3g} s ({instead}). A short interval means more"
-            " compaction and less capacity, and hides the write-buffer knobs. A longer measure.window lengthens it."
+            " compaction, less capacity and emptier write buffers, which hides their knobs. A longer measure.window lengthens it."
         )
     if any(m.latency_basis == "flink_markers" for m in trials):
         yield (

@@ -35,12 +35,12 @@ def dominates(a: Costs, b: Costs, limit_bytes: int) -> bool:
 
 def pareto_set(entries: Sequence[Entry], limit_bytes: int) -> list[Entry]:
     """The feasible entries that no other beats, fastest first."""
-    feasible = sorted((entry for entry in entries if entry.feasible), key=Costs.of)
-    costs = [Costs.of(entry) for entry in feasible]
+    # Of entries with the very same figures, the earliest stands for all.
+    feasible = {Costs.of(entry): entry for entry in reversed(entries) if entry.feasible}
     return [
-        entry
-        for entry, own in zip(feasible, costs, strict=True)
-        if not any(dominates(other, own, limit_bytes) for other in costs)
+        feasible[own]
+        for own in sorted(feasible)
+        if not any(dominates(other, own, limit_bytes) for other in feasible)
     ]
 
 

@@ -1,9 +1,11 @@
 """Asks the sampler for settings that Flink will accept."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import optuna
-from optuna.trial import TrialState
+from optuna.samplers import TPESampler
+from optuna.trial import FrozenTrial, TrialState
 
 from flink_config.errors import InputError, RefusedError
 from flink_config.options import effective, validate
@@ -11,52 +13,58 @@ from flink_config.values import same_value
 from search_spaces.knob import Choices, Knob, Value
 from tuner.experiment import Experiment
 
-_MOST_REFUSALS = 200
+_MOST_REFUSALS = 500
+DIRECTIONS = ("minimize", "minimize", "maximize")  # latency, checkpoint time, headroom
 
 
 @dataclass(frozen=True)
 class Proposal:
-    trial: optuna.Trial
     options: dict[str, str]
-    is_baseline: bool = False
+    asked: FrozenTrial | None = None  # None for the baseline, which need not lie in the space
     params: dict[str, Value] = field(default_factory=dict)
     changes: dict[str, str] = field(default_factory=dict)
     removals: list[str] = field(default_factory=list)
 
 
-def make_sampler(seed: int) -> optuna.samplers.BaseSampler:
-    # Grouping lets the baseline, which lies outside the space, stand beside the other trials.
-    return optuna.samplers.TPESampler(seed=seed, n_startup_trials=8, multivariate=True, group=True)
+class Proposer:
+    """Samples on a copy of the study in memory, so that the stored one holds finished trials only."""
 
+    def __init__(self, experiment: Experiment, earlier: Sequence[FrozenTrial], seed: int) -> None:
+        self._experiment = experiment
+        # With the same seed, a resumed study would propose its first trials again.
+        sampler = TPESampler(seed=(seed + 7919 * len(earlier)) % 2**32, n_startup_trials=8, multivariate=True)
+        self._study = optuna.create_study(directions=DIRECTIONS, sampler=sampler)
+        for trial in earlier:
+            self.learn(trial)
 
-def propose_baseline(study: optuna.Study, experiment: Experiment) -> Proposal:
-    return Proposal(study.ask(), dict(experiment.job.baseline), is_baseline=True)
+    def learn(self, trial: FrozenTrial) -> None:
+        if trial.params:
+            self._study.add_trial(trial)
 
-
-def propose(study: optuna.Study, experiment: Experiment) -> Proposal:
-    """A setting that Flink would refuse, here or at production's size, is pruned and costs no trial."""
-    space, baseline = experiment.space, experiment.baseline
-    in_production = replace(space, baseline=baseline.production_options)
-    for _ in range(_MOST_REFUSALS):
-        trial = study.ask()
-        point = {knob.name: _suggest(trial, knob) for knob in space.knobs}
-        options, production = space.options(point), in_production.options(point)
-        try:
-            validate(options, baseline.container.slots)
-            validate(production, baseline.production.slots)
-        except RefusedError as refusal:
-            study.tell(trial, state=TrialState.PRUNED)
-            cause = refusal.message
-            continue
-        changes = {
-            key: value
-            for key, value in production.items()
-            if not same_value(key, value, effective(baseline.production_options, key))
-        }
-        return Proposal(trial, options, params=point, changes=changes, removals=in_production.removals)
-    raise InputError(
-        f"Flink would refuse {_MOST_REFUSALS} proposals in a row; narrow the ranges ({cause})", key="search"
-    )
+    def propose(self) -> Proposal:
+        """A setting that Flink would refuse, here or at production's size, is dropped and costs no trial."""
+        space, baseline = self._experiment.space, self._experiment.baseline
+        in_production = replace(space, baseline=baseline.production_options)
+        for _ in range(_MOST_REFUSALS):
+            trial = self._study.ask()
+            point = {knob.name: _suggest(trial, knob) for knob in space.knobs}
+            # Its result comes back through `learn`. Until then the sampler must not count it.
+            asked = self._study.tell(trial, state=TrialState.FAIL)
+            options, production = space.options(point), in_production.options(point)
+            try:
+                validate(options, baseline.container.slots)
+                validate(production, baseline.production.slots)
+            except RefusedError as refusal:
+                cause = refusal.message
+                continue
+            changes = {
+                key: value
+                for key, value in production.items()
+                if not same_value(key, value, effective(baseline.production_options, key))
+            }
+            return Proposal(options, asked, point, changes, in_production.removals)
+        message = f"Flink would refuse {_MOST_REFUSALS} proposals in a row; narrow the ranges ({cause})"
+        raise InputError(message, key="search")
 
 
 def _suggest(trial: optuna.Trial, knob: Knob) -> Value:

@@ -12,7 +12,7 @@ from objectives.measurement import Measurement
 from objectives.runner import Runner, RunnerName
 from tuner import drift
 from tuner.experiment import Experiment
-from tuner.proposals import Proposal, make_sampler, propose, propose_baseline
+from tuner.proposals import DIRECTIONS, Proposal, Proposer
 from tuner.record import Context, Entry, read_context, read_entries, study_name, write_context
 from tuner.runners import settle_pace
 
@@ -35,17 +35,9 @@ class Study:
         self._experiment, self._runner, self._on_notice = experiment, runner, on_notice
         self.name = study_name(experiment, runner_name, runner.identity())
         self._optuna = optuna.create_study(
-            study_name=self.name,
-            storage=storage,
-            directions=["minimize", "minimize", "maximize"],
-            load_if_exists=True,
+            study_name=self.name, storage=storage, directions=DIRECTIONS, load_if_exists=True
         )
-        earlier = self._optuna.get_trials(deepcopy=False)
-        for trial in earlier:
-            if trial.state == TrialState.RUNNING:  # its process was killed
-                self._optuna.tell(trial.number, state=TrialState.FAIL)
-        # With the same seed, a resumed study would propose its first trials again.
-        self._optuna.sampler = make_sampler((seed + 7919 * len(earlier)) % 2**32)
+        self._proposer = Proposer(experiment, self._optuna.get_trials(deepcopy=False), seed)
         self.entries = read_entries(self._optuna)
         self.context = read_context(self._optuna) or self._new_context(runner_name)
         self.update_context(
@@ -80,26 +72,23 @@ class Study:
         faults, longest_s = 0, 0.0
         while len(self.entries) < trials and (not self.entries or time.monotonic() + longest_s < deadline_s):
             started_s = time.monotonic()
-            proposal = (propose_baseline if drift.needs_baseline(self.entries) else propose)(
-                self._optuna, self._experiment
-            )
+            if drift.needs_baseline(self.entries):
+                proposal = Proposal(dict(self._experiment.job.baseline))
+            else:
+                proposal = self._proposer.propose()
             try:
                 entry = self._record(proposal, *self._measure(proposal))
-            except BaseException as error:
-                self._optuna.tell(proposal.trial, state=TrialState.FAIL, skip_if_finished=True)
-                if not isinstance(error, TrialFaultError):
-                    raise
+            except TrialFaultError as fault:
                 faults += 1
                 if faults == _FAULTS_IN_A_ROW:
                     raise MachineError(
-                        f"{faults} trials in a row broke, so the study stopped. {error}"
-                    ) from error
-                self._on_notice(f"A trial broke and is not scored. {error}")
+                        f"{faults} trials in a row broke, so the study stopped. {fault}"
+                    ) from fault
+                self._on_notice(f"A trial broke and is not scored. {fault}")
                 continue
-            faults, longest_s = (
-                0,
-                max(longest_s, sum(entry.phases_s.values()) or time.monotonic() - started_s),
-            )
+            faults = 0
+            # Its own phases, where it has them: the first trial also waits for the state to be built.
+            longest_s = max(longest_s, sum(entry.phases_s.values()) or time.monotonic() - started_s)
             self.entries.append(entry)
             yield entry
 
@@ -121,17 +110,20 @@ class Study:
             params=proposal.params,
             changes=proposal.changes,
             removals=proposal.removals,
-            is_baseline=proposal.is_baseline,
+            is_baseline=proposal.asked is None,
             slowed=slowed,
         )
-        for name, miss in entry.constraints.items():
-            proposal.trial.set_constraint(name, miss)
-        proposal.trial.set_user_attr("entry", entry.model_dump(mode="json"))
-        if slowed:
-            self._optuna.tell(proposal.trial, state=TrialState.FAIL)
-        else:
-            timings = (
-                _NO_FIGURE if value is None else value for value in (entry.latency_p99_ms, entry.checkpoint_s)
-            )
-            self._optuna.tell(proposal.trial, [*timings, entry.headroom_bytes or 0])
+        timings = [
+            _NO_FIGURE if value is None else value for value in (entry.latency_p99_ms, entry.checkpoint_s)
+        ]
+        trial = optuna.create_trial(
+            state=TrialState.FAIL if slowed else TrialState.COMPLETE,
+            values=None if slowed else [*timings, entry.headroom_bytes or 0],
+            constraints=entry.constraints,
+            params=proposal.asked.params if proposal.asked else {},
+            distributions=proposal.asked.distributions if proposal.asked else {},
+            user_attrs={"entry": entry.model_dump(mode="json")},
+        )
+        self._optuna.add_trial(trial)  # one transaction: a kill leaves all of the trial or none
+        self._proposer.learn(trial)
         return entry

@@ -42,3 +42,10 @@ def reasons(m: Measurement, require: Requirements) -> list[str]:
 
 def short_key(key: str) -> str:
     return key.removeprefix(ROCKSDB).removeprefix(MEMORY)
+
+
+def short_value(value: str) -> str:
+    if not value.endswith("_COMPRESSION"):
+        return value
+    codecs = (codec.removesuffix("_COMPRESSION").lower() for codec in value.split(";"))
+    return "-".join(dict.fromkeys("none" if codec == "no" else codec for codec in codecs))

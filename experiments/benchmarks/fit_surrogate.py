@@ -50,7 +50,7 @@ class Recorded:
 
 
 def load() -> list[Recorded]:
-    workloads = []
+    workloads: list[Recorded] = []
     for path in sorted(EXPERIMENTS.glob("calibration/*.yaml")):
         job = load_experiment(path).job
         rows = [row for row in read_records("calibration") if row["workload"] == path.stem]
@@ -80,7 +80,7 @@ def fit(workloads: Sequence[Recorded], held_out_fold: int | None = None) -> Cons
         for recorded in workloads:
             errors = log_errors(recorded, Constants(*np.exp(logs)))
             parts += [errors[name][recorded.folds != held_out_fold] / SCATTER[name] for name in SCATTER]
-        return np.nan_to_num(np.concatenate(parts))
+        return np.asarray(np.nan_to_num(np.concatenate(parts)))
 
     return Constants(*map(float, np.exp(least_squares(residuals, start, loss="soft_l1", max_nfev=60).x)))
 

@@ -24,7 +24,7 @@ def _value(knob: Knob, quantile: float) -> Value:
     if isinstance(domain, Choices):
         return domain.values[int(quantile * len(domain.values))]
     if domain.log:
-        return round(domain.low * (domain.high / domain.low) ** quantile)
+        return round(domain.low * math.pow(domain.high / domain.low, quantile))
     step = domain.step or 1
     return domain.low + step * math.floor(quantile * (round((domain.high - domain.low) / step) + 1))
 

@@ -123,7 +123,7 @@ class DockerCluster(Cluster):
         taskmanager = self._containers[1]
         # The event also tells of a killed child process, for which OOMKilled stays false.
         wanted: Any = {"container": taskmanager.id, "event": "oom"}
-        with closing(self._client.events(self._started, time.time(), wanted)) as kills:  # type: ignore[arg-type]
+        with closing(self._client.events(self._started, time.time(), wanted)) as kills:  # type: ignore[call-overload]
             if taskmanager.attrs["State"]["OOMKilled"] or any(kills):
                 return "oom_killed"
         return "exited" if any(each.status in ("exited", "dead") for each in self._containers) else None

@@ -80,7 +80,7 @@ def _require_our_jvm(running: RunningJob, split: MemorySplit, collector: str) ->
 
 
 def _overridden_cache(log: str, options: Mapping[str, str], split: MemorySplit, slots: int) -> dict[str, str]:
-    overridden = {}
+    overridden: dict[str, str] = {}
     # Which other users of managed memory the job has shows only here.
     budgets = [
         rocksdb_budget(options, split, slots, python=python, operator=operator)

@@ -22,7 +22,7 @@ class RestTunnel:
         self._stream: Any = jobmanager.exec_run(
             ["bash", "-c", _RELAY], stdin=True, socket=True, tty=False
         ).output
-        self._socket = getattr(self._stream, "_sock", self._stream)
+        self._socket: Any = getattr(self._stream, "_sock", self._stream)
         self._socket.settimeout(_TIMEOUT_S)
         self._reader = self._socket.makefile("rb")
 

@@ -44,9 +44,9 @@ class SurrogateRunner:
             detail=detail,
             options=dict(options),
             rate_eps=rate_eps,
-            **job.intervals(options),  # type: ignore[arg-type]
+            **job.intervals(options),
             collector=job.collector,
-            **{name: round(value) if name.endswith("_bytes") else value for name, value in figures.items()},  # type: ignore[arg-type]
+            **{name: round(value) if name.endswith("_bytes") else value for name, value in figures.items()},
         )
 
     def _outcome(self, figures: Mapping[str, float], rate_eps: float) -> tuple[Outcome, str]:

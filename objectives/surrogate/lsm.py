@@ -18,7 +18,7 @@ _ARENA_BYTES = MIB
 
 
 def _by_codec(codec: Array, none: float, fast: float, dense: float) -> Array:
-    return np.array([none, fast, dense])[codec.astype(int)]
+    return np.take([none, fast, dense], codec.astype(int))
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Tree:
         self._levels = 1 + np.ceil(np.log10(np.maximum(1, self.disk_bytes / _LEVEL_1_BYTES)))
 
     def _mixed(self, upper: Array, lower: Array) -> Array:
-        return self._upper_share * upper + (1 - self._upper_share) * lower
+        return np.asarray(self._upper_share * upper + (1 - self._upper_share) * lower)
 
     def writes(self, rate_eps: Array) -> Writes:
         s, c, p = self._s, self._c, self._profile

@@ -94,4 +94,4 @@ def _resident_bytes(job: Job, s: Settings, c: Constants, caches: Array, writes: 
         c.cache_overhead * (caches + slots * (1 - s.shared) * unbounded) + s.threads * c.thread_mib * MIB
     )
     workers = slots * profile.python * _PYTHON_WORKER_BYTES
-    return s.heap_bytes + s.network_bytes + c.jvm_native_mib * MIB + rocksdb + workers
+    return np.asarray(s.heap_bytes + s.network_bytes + c.jvm_native_mib * MIB + rocksdb + workers)

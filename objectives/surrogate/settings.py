@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +16,7 @@ from flink_config.sizes import parse_size
 from flink_config.values import parse_bool, parse_int, parse_list
 from objectives.job import Job
 
-Array = NDArray[np.float64]
+Array = NDArray[Any]
 NONE, FAST, DENSE = range(3)
 _CODEC_KINDS = {"NO": NONE, "DISABLE": NONE, "SNAPPY": FAST, "LZ4": FAST}
 

@@ -5,28 +5,54 @@ from collections.abc import Iterable
 import typer
 from rich import box
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 
 from flink_config.errors import printable
+from flink_config.options import effective
 from objectives.measurement import Measurement
 from tuner import wording
 from tuner.result import Result
+
+
+_MOST_COLUMNS = 5
 
 
 def console() -> Console:
     return Console(markup=False, emoji=False, highlight=False)
 
 
-def figures_table(title: str, rows: Iterable[tuple[str, Measurement]], limit_bytes: int) -> Table:
-    table = Table(
-        "trial", title=title, title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True
+def _table(title: str, first_heading: str) -> Table:
+    first = Column(first_heading, overflow="fold")
+    return Table(
+        first, title=title, title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True
     )
+
+
+def figures_table(title: str, rows: Iterable[tuple[str, Measurement]], limit_bytes: int) -> Table:
+    table = _table(title, "trial")
     for heading in wording.FIGURE_TITLES:
         table.add_column(heading, justify="right", no_wrap=True)
     table.add_column("result", overflow="fold")
     for label, m in rows:
         style = "bold green" if "recommended" in label else "" if m.feasible else "red"
         table.add_row(label, *wording.figures(m, limit_bytes), wording.status(m), style=style)
+    return table
+
+
+def _settings_table(result: Result) -> Table:
+    others = [entry for entry in result.shown[1:] if entry != result.recommended]
+    entries = [result.baseline, *(entry for entry in result.shown[1:] if entry not in others), *others][
+        :_MOST_COLUMNS
+    ]
+    more = " (--json has the others)" * (len(entries) < len(result.shown))
+    table = _table(f"Their settings{more}", "option")
+    for entry in entries:
+        table.add_column(
+            "baseline" if entry.is_baseline else str(entry.number), justify="right", overflow="fold"
+        )
+    for key in dict.fromkeys(key for entry in entries for key in (*entry.changes, *entry.removals)):
+        values = (wording.short_value(effective(entry.options, key) or "-") for entry in entries)
+        table.add_row(wording.short_key(key), *map(printable, values))
     return table
 
 
@@ -59,6 +85,8 @@ def _print_for_people(result: Result) -> None:
             title, ((result.label(entry), entry) for entry in result.shown), result.container_limit_bytes
         )
     )
+    if any(entry.changes for entry in result.shown):
+        out.print(_settings_table(result))
     out.print(f"Verdict: {result.verdict}. {result.headline}", style="bold", soft_wrap=True)
     for line in result.why_infeasible:
         out.print(printable(line), soft_wrap=True)

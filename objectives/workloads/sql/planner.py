@@ -138,7 +138,8 @@ def plan(script: list[Statement], options: dict[str, str]) -> Plan:
     for key, value in settings.items():
         tables.get_config().set(key, value)
     checked = not any(statement.kind == "function" for statement in script)
-    result, inserts, plans = Plan(), [], ""
+    result, plans = Plan(), ""
+    inserts: list[str] = []
     for statement in script:
         text = statement.text
         try:

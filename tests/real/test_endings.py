@@ -1,0 +1,107 @@
+"""Trials that run out of memory, and runs that are interrupted."""
+
+import signal
+import time
+from dataclasses import replace
+
+import pytest
+
+from flink_config.sizes import MIB
+from objectives.real.backends import docker_runner, local_runner
+from objectives.real.docker_cluster import split_usage
+from tuner.experiment import load_experiment
+
+# The heap alone is more than the limit.
+TOO_BIG = """
+name: too-big
+workload: {builtin: interval-join, keys: 20_000, rate: 300}
+container: {memory: 1g, cpus: 2}
+flink: {execution.checkpointing.incremental: true, taskmanager.memory.process.size: 3g}
+search: {preset: core, managed_fraction: 0.2, write_buffer_ratio: 0.5, taskmanager.memory.process.size: 1g}
+measure: {warmup: 2s, window: 6s, burst: 2s}
+"""
+
+
+def hold(container, size_bytes):
+    """A process in the container that holds this much memory: `tail` keeps a line until it ends."""
+    container.exec_run(["bash", "-c", f"(head -c {size_bytes} /dev/zero; sleep 600) | tail"], detach=True)
+
+
+@pytest.mark.docker
+def test_a_setting_over_the_limit_is_killed_and_the_study_goes_on(command, image, tmp_path):
+    image()
+    (tmp_path / "too-big.yaml").write_text(TOO_BIG)
+    killed, survivor = command("run", tmp_path / "too-big.yaml", "--trials", 2, "--json").json["trials"]
+    assert (killed["outcome"], killed["feasible"], killed["is_baseline"]) == ("oom_killed", False, True)
+    assert killed["headroom_bytes"] <= 0 and killed["latency_p99_ms"] is None
+    assert survivor["outcome"] == "ok"
+
+
+@pytest.mark.flink
+def test_the_local_runner_ends_a_taskmanager_that_passes_the_limit(experiment, real_home):
+    job = experiment(TOO_BIG).job
+    assert local_runner(job, real_home, lambda _: None).measure(job.baseline, 300).outcome == "oom_killed"
+
+
+@pytest.mark.docker
+def test_a_killed_child_process_is_a_kill(small, image, real_home, own):
+    image()
+    job, alive = load_experiment(small).job, []
+
+    def on_phase(phase):
+        if phase == "warm-up":
+            taskmanager = own("taskmanager")
+            hog = "echo 1000 > /proc/self/oom_score_adj; exec tail /dev/zero"
+            assert taskmanager.exec_run(["bash", "-c", hog]).exit_code == 137
+            taskmanager.reload()
+            alive.append(taskmanager.status == "running")
+
+    assert docker_runner(job, real_home, on_phase).measure(job.baseline, 300).outcome == "oom_killed"
+    assert alive == [True]
+
+
+@pytest.mark.docker
+def test_alive_at_the_limit_and_crawling_is_thrashing(small, image, real_home, own):
+    image()
+    job = load_experiment(small).job
+    job = replace(job, timing=replace(job.timing, window_s=6))
+
+    def on_phase(phase):
+        # Memory that stays just under the limit for long is luck, so the test supplies both halves itself.
+        if phase == "window":
+            taskmanager = own("taskmanager")
+            resident, _ = split_usage(taskmanager.stats(stream=False, one_shot=True)["memory_stats"]["stats"])
+            hold(taskmanager, int((job.container.memory_bytes - resident - 35 * MIB) / 1.003))
+            time.sleep(2)
+            engine_api = taskmanager.client.api
+            engine_api.post(
+                f"{engine_api.base_url}/containers/{taskmanager.id}/update", json={"NanoCpus": 2 * 10**7}
+            ).raise_for_status()
+
+    m = docker_runner(job, real_home, on_phase).measure(job.baseline, 1000)
+    assert (m.outcome, m.feasible) == ("thrashing", False)
+    assert 0 < m.headroom_bytes < 0.05 * job.container.memory_bytes
+
+
+@pytest.mark.parametrize(
+    ("runner", "number"),
+    [
+        pytest.param("docker", signal.SIGINT, marks=pytest.mark.docker),
+        pytest.param("local", signal.SIGTERM, marks=pytest.mark.flink),
+    ],
+)
+def test_an_interrupted_run_cleans_up(runner, number, request, small, command, real_home):
+    if runner == "docker":
+        request.getfixturevalue("image")()
+    # A shell that starts the tests in the background has them ignore Ctrl-C, and children inherit that.
+    ignored = signal.signal(signal.SIGINT, signal.default_int_handler)
+    process = command("run", small, "--runner", runner, "--json", wait=False)
+    signal.signal(signal.SIGINT, ignored)
+    while not any(log.stat().st_size for log in real_home.glob("scratch/*/exchange/gc.log")):
+        assert process.poll() is None
+        time.sleep(0.1)
+    process.send_signal(number)
+    time.sleep(0.1)
+    process.send_signal(number)  # as an impatient user does
+    out, err = process.communicate(timeout=30)
+    assert (process.returncode, out) == (130, "") and "Traceback" not in err
