@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
 
 HIDDEN = "******"
 
@@ -50,6 +51,14 @@ def secret_values(options: Mapping[str, str]) -> set[str]:
     for value in options.values():
         found.update(value[start:end] for start, end in _secret_spans(value))
     return found - {"", "true", "false", HIDDEN}
+
+
+def secret_arguments(arguments: Sequence[str]) -> set[str]:
+    """The credentials on a command line: after a flag that names one, or inside an argument."""
+    after_flags = {
+        value for flag, value in pairwise(arguments) if re.fullmatch(r"--?[\w.-]+", flag) and is_secret(flag)
+    }
+    return (after_flags | secret_values({str(n): argument for n, argument in enumerate(arguments)})) - {""}
 
 
 def redact_text(text: str, known: Iterable[str] = ()) -> str:

@@ -19,7 +19,7 @@ INTERVAL = "execution.checkpointing.interval"
 @dataclass(frozen=True)
 class Timing:
     warmup_s: float = 15.0
-    window_s: float = 30.0
+    window_s: float = 32.0
     burst_s: float = 8.0
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
-from flink_config.secrets import secret_values
+from flink_config.secrets import secret_arguments, secret_values
 from objectives.distribution import helper_jar
 from objectives.real.exchange import Exchange
 from objectives.workloads import IN_THE_IMAGE, ProgramWorkload, SqlWorkload, Workload
@@ -21,7 +21,7 @@ def stage(workload: Workload, exchange: Exchange, seen_as: str) -> Staged:
     """`seen_as` is the exchange folder as Flink sees it."""
     jars = [exchange.copy(helper_jar(), "flink-tuner.jar")]
     if isinstance(workload, ProgramWorkload):
-        secrets = secret_values({"arguments": " ".join(workload.args)})
+        secrets = secret_arguments(workload.args)
         return Staged(jars, _program_arguments(workload, exchange, seen_as), frozenset(secrets))
     jars += [exchange.copy(jar, f"user-{number}.jar") for number, jar in enumerate(workload.jars)]
     secrets = secret_values({"script": "\n".join(workload.statements)})

@@ -18,6 +18,8 @@ from tuner.cli.show import show
 from tuner.cli.trial import trial
 from tuner.cli.ui import ui
 
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
 app = typer.Typer(
     help="Tune Flink's RocksDB state backend by measuring it.",
     add_completion=False,
@@ -29,10 +31,17 @@ for command in (check, init, run, trial, show, apply, ui, image):
     app.command()(command)
 
 
+def _interrupt(*_: object) -> None:
+    # Once is enough. A second signal would only cut the clean-up short.
+    for number in _STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
+    raise KeyboardInterrupt
+
+
 def main() -> None:
-    for number in (signal.SIGTERM, signal.SIGHUP):
+    for number in _STOP_SIGNALS:
         if signal.getsignal(number) is not signal.SIG_IGN:
-            signal.signal(number, signal.default_int_handler)
+            signal.signal(number, _interrupt)
     try:
         app()
     except InputError as error:

@@ -13,7 +13,6 @@ from objectives.measurement import Measurement
 from tuner import wording
 from tuner.result import Result
 
-
 _MOST_COLUMNS = 5
 
 

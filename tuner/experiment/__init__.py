@@ -87,8 +87,8 @@ def _space(document: Document, baseline: Baseline) -> SearchSpace:
     wishes = {"preset": given} if isinstance(given, str) else dict(given)
     for name, wish in wishes.items():
         parts = [wish] if isinstance(wish, str) else wish.values() if isinstance(wish, dict) else wish
-        if not all(isinstance(part, str) for part in parts):
-            raise document.error("write a value, a list, or {min: ..., max: ...}", "search", name)
+        if wish is None or not all(isinstance(part, str) for part in parts):
+            raise document.error("write `knob: value`, a list, or {min: ..., max: ...}", "search", name)
     with document.blaming("search"):
         space = build_space(
             baseline.options, baseline.container, str(wishes.pop("preset", "default")), wishes

@@ -11,6 +11,7 @@ from flink_config.files.assemble import assemble
 from flink_config.files.yaml_syntax import map_section
 from flink_config.options import is_known, suggest, validate
 from flink_config.scaling import scaled_options
+from flink_config.secrets import redact_text
 from flink_config.sizes import GIB, MIB, format_size, human_size
 from objectives.inheritance import inheritable
 from search_spaces.container import Container
@@ -91,6 +92,12 @@ def _config(document: Document) -> FlinkConfig | None:
         config = assemble(
             document.source, "config-yaml", [map_section(document.source, document.root.get("flink"))]
         )
+        for finding in config.findings:
+            if finding.code == "no-value":
+                message = "this key has no value; write `key: value`, with a space after the colon"
+                raise InputError(
+                    message, file=config.path, line=finding.line, key=redact_text(finding.key or "")
+                )
         for key in config.options:
             if not is_known(key) and (meant := suggest(key)):
                 message = f"Flink has no such option; did you mean {meant}?"

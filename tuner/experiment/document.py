@@ -34,7 +34,9 @@ class Document:
             raise self.error(_message(first), *map(str, first["loc"])) from None
 
     def _plain(self, node: Node) -> Any:
-        """Maps, lists and text. A key with no value counts as absent."""
+        """Maps, lists, text, and None for a key with no value."""
+        if not node:
+            return None
         if node.kind != "map":
             return [self._plain(item) for item in node.items] if node.kind == "list" else node.text.strip()
         seen = set()
@@ -42,7 +44,7 @@ class Document:
             if key.text in seen:
                 raise self.source.error("this key is given twice; keep one", key.start, key.text)
             seen.add(key.text)
-        return {key.text: self._plain(value) for key, value in node.merged_pairs() if value}
+        return {key.text: self._plain(value) for key, value in node.merged_pairs()}
 
     def error(self, message: str, *keys: str) -> InputError:
         node, offset = self.root, self.root.start

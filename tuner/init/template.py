@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from flink_config.secrets import HIDDEN, secret_values
+from flink_config.secrets import HIDDEN, secret_arguments
 from flink_config.sizes import MIB, format_size
 from objectives.workloads import IN_THE_IMAGE
 from search_spaces.container import Container
@@ -76,10 +76,9 @@ def _program(production: Production, program: tuple[str, Path] | None, folder: P
         if job.entry_class:
             yield f"main_class: {_text(job.entry_class)}"
         if job.args:
-            secrets = secret_values({"arguments": " ".join(job.args)})
+            secrets = secret_arguments(job.args)
             shown = [
-                HIDDEN if any(secret in argument or argument in secret for secret in secrets) else argument
-                for argument in job.args
+                HIDDEN if any(secret in argument for secret in secrets) else argument for argument in job.args
             ]
             yield f"args: {json.dumps(shown)}" + "  # credentials were not copied" * bool(secrets)
     yield "# The job can reach nothing, unless you name a Docker network that has test copies of its systems."

@@ -38,9 +38,9 @@ class Tracker:
         self._experiment = self._find_experiment(home, context.name)
         # A study's name holds nothing but word characters, spaces, dots, hyphens and slashes.
         found = self._client.search_runs(
-            [self._experiment], f"tags.study = '{study_name}' and tags.created = '{context.created_s}'"
+            [self._experiment], f"tags.study = '{study_name}' and tags.study_started = '{context.created_s}'"
         )
-        tags = {"study": study_name, "created": str(context.created_s), "runner": context.runner}
+        tags = {"study": study_name, "study_started": str(context.created_s), "runner": context.runner}
         run_name = (
             f"{context.runner} study {time.strftime('%Y-%m-%d %H:%M', time.localtime(context.created_s))}"
         )

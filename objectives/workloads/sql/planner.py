@@ -113,7 +113,7 @@ def _table(operation: Any, line: int, feed: str) -> Table:
 def _cause(error: Exception, statement: Statement) -> tuple[str, int]:
     """Flink's innermost message, and the line of the script that it points to."""
     text = str(error)
-    causes = re.findall(r"(?m)^(?:Caused by: |: )?(?:\w+\.)+\w*(?:Exception|Error): (.+)$", text) or [text]
+    causes = re.findall(r"(?m)^(?:Caused by: |: )?(?:\w+\.)+(\w*(?:Exception|Error): .+)$", text) or [text]
     line = re.search(r"(?:at|From) line (\d+), column", text)
     message = re.sub(r"(?: at|From) line \d+, column \d+(?: to line \d+, column \d+: )?", "", causes[-1])
     # A parser error quotes the token that it met, and a literal may be a secret.

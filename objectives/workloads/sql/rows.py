@@ -4,21 +4,18 @@ import base64
 import datetime
 import json
 import random
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from flink_config.errors import InputError
 from objectives.workloads import feed
+from objectives.workloads.sql.event_time import TIMESTAMP_ENDS, time_slots
 from objectives.workloads.sql.tables import DataType, Table
 
 GENERATED = object()
 _LARGEST = {"TINYINT": 2**7, "SMALLINT": 2**15, "INTEGER": 2**31, "BIGINT": 2**63}
 _NUMBERS = ("DECIMAL", "FLOAT", "DOUBLE")
-_TIMESTAMP_ENDS = {"TIMESTAMP_WITHOUT_TIME_ZONE": "", "TIMESTAMP_WITH_LOCAL_TIME_ZONE": "Z"}
-_PATH = r"((?:`[^`]+`\.?)+)"
-_CONVERSION = re.compile(rf"(TO_TIMESTAMP_LTZ|FROM_UNIXTIME|TO_TIMESTAMP)`?\((?:CAST\()?{_PATH}([^()]*)")
 
 
 @dataclass(frozen=True)
@@ -52,39 +49,17 @@ class Rows:
             compressibility,
         )
         self._random = random.Random(0)
-        self._time_units_ms = self._time_columns()
-
-    def _time_columns(self) -> dict[str, int]:
-        """The numbers and strings from which the table computes its event time, with the unit of each."""
-        expression, units = self._table.event_time or "", {}
-        for function, path, rest in _CONVERSION.findall(expression):
-            rest = rest.replace(" ", "")
-            in_seconds = (function == "FROM_UNIXTIME" and "/1000" not in rest) or rest in (",0", "*1000,3")
-            if not re.fullmatch(r"|,[03]|/1000|\*1000,3|AS\w+|,'yyyy-MM-ddHH:mm:ss(\.SSS)?'", rest):
-                raise InputError(
-                    f"a trial cannot make the event time {expression}; use epoch numbers or SQL's format"
-                )
-            units[path.replace("`", "")] = 1000 if in_seconds else 1
-        named = {path.replace("`", "").split(".")[0] for path in re.findall(_PATH, expression)}
-        roots = {self._table.columns[name].root for name in named & self._table.columns.keys()}
-        if expression and not units and not roots & {*_TIMESTAMP_ENDS, "ROW"}:
-            raise InputError(
-                f"a trial cannot make the event time {expression}; compute it with TO_TIMESTAMP_LTZ"
-            )
-        return units
+        self._time_slots = time_slots(table)
 
     def template(self, sample: Any = GENERATED) -> str:
         return self._value(DataType(root="ROW", children=self._table.columns), "", sample)
 
     def _value(self, kind: DataType, path: str, sample: Any) -> str:
         column = self._columns.get(path, self._default)
-        if kind.root in _TIMESTAMP_ENDS:
-            return f'"{feed.clock(column.offset_ms)}{_TIMESTAMP_ENDS[kind.root]}"'
-        if path in self._time_units_ms:
-            as_text = kind.root in ("CHAR", "VARCHAR") and "TO_TIMESTAMP`(" in (
-                self._table.event_time or ""
-            ).replace("P(", "P`(")
-            return f'"{feed.clock()}"' if as_text else feed.epoch(self._time_units_ms[path])
+        if kind.root in TIMESTAMP_ENDS:
+            return f'"{feed.clock(column.offset_ms)}{TIMESTAMP_ENDS[kind.root]}"'
+        if path in self._time_slots:
+            return self._time_slots[path]
         if path in self._columns:
             sample = self._random.choice(column.values) if column.values else GENERATED
         if kind.root == "ROW" and (sample is GENERATED or isinstance(sample, dict)):
@@ -130,7 +105,7 @@ class Rows:
         )
 
     def _inner(self, kind: DataType, path: str, column: Column) -> str:
-        structured = kind.root == "ROW" or kind.root in _TIMESTAMP_ENDS
+        structured = kind.root == "ROW" or kind.root in TIMESTAMP_ENDS
         return (
             self._value(kind, f"{path}[]", GENERATED) if structured else self._generated(kind, path, column)
         )

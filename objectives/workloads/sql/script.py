@@ -20,8 +20,8 @@ _WRAPPING = re.compile(r"(?i)(?:EXECUTE\s+STATEMENT\s+SET\s+BEGIN|EXECUTE(?=\s+I
 _WITHOUT_EFFECT = re.compile(r"(?is)$|(?:SET|RESET|SHOW|DESC|DESCRIBE|EXPLAIN|BEGIN\s+STATEMENT\s+SET|END)\b")
 _STEPS = {
     "CATALOG": "declare the tables that the job uses with CREATE TABLE",
-    "JAR": "name the jar under workload.jars instead",
     "FUNCTION": "name its jar under workload.jars, without USING; a Python function needs a `pyflink:` workload",
+    "JAR": "name the jar under workload.jars instead",
     "SELECT": "write it as INSERT INTO a table",
 }
 # These set options of the connector that is replaced, and may hold its credentials.

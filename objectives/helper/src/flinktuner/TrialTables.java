@@ -31,9 +31,14 @@ import org.apache.flink.table.factories.DynamicTableSinkFactory;
 import org.apache.flink.table.factories.DynamicTableSourceFactory;
 import org.apache.flink.table.types.DataType;
 import org.apache.flink.table.types.logical.RowType;
+import org.apache.flink.types.RowKind;
 
 /** The `flink-tuner` connector: paced input when read, a probe when written. It accepts any metadata column. */
 public final class TrialTables implements DynamicTableSourceFactory, DynamicTableSinkFactory {
+    // Not ChangelogMode.upsert(): in 2.x its deletes are key-only, which the planner fails on below a watermark.
+    private static final ChangelogMode UPSERT = ChangelogMode.newBuilder()
+            .addContainedKind(RowKind.INSERT).addContainedKind(RowKind.UPDATE_AFTER).addContainedKind(RowKind.DELETE).build();
+
     @Override public String factoryIdentifier() { return "flink-tuner"; }
     @Override public Set<ConfigOption<?>> requiredOptions() { return Collections.emptySet(); }
     @Override public Set<ConfigOption<?>> optionalOptions() { return Collections.emptySet(); }
@@ -52,7 +57,7 @@ public final class TrialTables implements DynamicTableSourceFactory, DynamicTabl
 
     private static ChangelogMode changelog(Context table, ChangelogMode otherwise) {
         String mode = table.getCatalogTable().getOptions().getOrDefault("changelog", "");
-        return mode.equals("upsert") ? ChangelogMode.upsert() : mode.equals("all") ? ChangelogMode.all() : otherwise;
+        return mode.equals("upsert") ? UPSERT : mode.equals("all") ? ChangelogMode.all() : otherwise;
     }
 
     private static DataStream<RowData> chained(DataStream<RowData> stream) {
@@ -104,7 +109,7 @@ public final class TrialTables implements DynamicTableSourceFactory, DynamicTabl
 
         @Override
         public ChangelogMode getChangelogMode(ChangelogMode requested) {
-            return requested.equals(ChangelogMode.insertOnly()) ? requested : changelog(table, ChangelogMode.upsert());
+            return requested.equals(ChangelogMode.insertOnly()) ? requested : changelog(table, UPSERT);
         }
 
         @Override
