@@ -76,9 +76,7 @@ def memory_ratios(options: Mapping[str, str]) -> tuple[float, float]:
     high = read(options, keys.HIGH_PRIORITY_RATIO, parse_float)
     for key, ratio in ((keys.WRITE_BUFFER_RATIO, write), (keys.HIGH_PRIORITY_RATIO, high)):
         if not 0 <= ratio < 1:
-            raise RefusedError(
-                f"{ratio:g} is not a share of the budget; write a ratio between 0 and 1", key=key
-            )
+            raise RefusedError(f"{ratio:g} is not a share of the budget; write a ratio between 0 and 1", key=key)
     if 2 * write / (3 - write) + high >= 1:
         largest = (math.ceil(300 * (1 - high) / (3 - high) - 1e-9) - 1) / 100
         raise RefusedError(
@@ -100,9 +98,7 @@ def managed_share(options: Mapping[str, str], *, python: bool = False, operator:
 
 def _weights(options: Mapping[str, str]) -> Mapping[str, int]:
     key = keys.CONSUMER_WEIGHTS
-    prefixed = {
-        name.removeprefix(key + "."): text for name, text in options.items() if name.startswith(key + ".")
-    }
+    prefixed = {name.removeprefix(key + "."): text for name, text in options.items() if name.startswith(key + ".")}
     if key not in options and not prefixed:
         return _DEFAULT_WEIGHTS
     written = parsed(key, options[key], parse_map) if key in options else prefixed

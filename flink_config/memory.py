@@ -81,8 +81,7 @@ def largest_managed_fraction(options: Mapping[str, str], min_task_heap: int = 0)
     """
     others = {key: value for key, value in canonical(options).items() if key != keys.MANAGED_SIZE}
     refusal = RefusedError(
-        f"no managed fraction leaves {human_size(min_task_heap)} of task heap; "
-        "give the TaskManager more memory",
+        f"no managed fraction leaves {human_size(min_task_heap)} of task heap; give the TaskManager more memory",
         key=keys.PROCESS_SIZE,
     )
     for percent in range(99, -1, -1):
@@ -164,9 +163,7 @@ class _Range:
 
     def require(self, left: int, remove: str) -> None:
         if not self.low <= left <= self.high:
-            bound = (
-                f"at least {human_size(self.low)}" if left < self.low else f"at most {human_size(self.high)}"
-            )
+            bound = f"at least {human_size(self.low)}" if left < self.low else f"at most {human_size(self.high)}"
             raise RefusedError(
                 f"the explicit sizes leave {human_size(left)} for {self.part}, which must be {bound}; "
                 "remove this key and let Flink derive it",

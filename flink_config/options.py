@@ -27,8 +27,7 @@ __all__ = [
 ]
 
 _POSITIVE_COUNTS = frozenset(
-    ROCKSDB + name
-    for name in ("thread.num", "log.file-num", "writebuffer.count", "writebuffer.number-to-merge")
+    ROCKSDB + name for name in ("thread.num", "log.file-num", "writebuffer.count", "writebuffer.number-to-merge")
 ) | {keys.SLOTS}
 _POSITIVE_SIZES = frozenset(
     ROCKSDB + name
@@ -55,9 +54,7 @@ def validate(options: Mapping[str, str], slots: int) -> None:
 
 def no_managed_memory(options: Mapping[str, str]) -> RefusedError:
     """The refusal for a backend that is to use managed memory and gets none."""
-    culprit = next(
-        (key for key in (keys.CONSUMER_WEIGHTS, keys.MANAGED_SIZE) if key in options), keys.MANAGED_FRACTION
-    )
+    culprit = next((key for key in (keys.CONSUMER_WEIGHTS, keys.MANAGED_SIZE) if key in options), keys.MANAGED_FRACTION)
     return RefusedError("this leaves RocksDB no managed memory; raise it, or remove the key", key=culprit)
 
 

@@ -7,9 +7,7 @@ from flink_config.memory import split_memory
 from flink_config.sizes import MIB, format_size, parse_size
 
 _ABSOLUTE_PARTS = (keys.FLINK_SIZE, keys.TASK_HEAP)
-_BOUNDS = tuple(
-    f"{keys.MEMORY}{part}.{end}" for part in ("network", "jvm-overhead") for end in ("min", "max")
-)
+_BOUNDS = tuple(f"{keys.MEMORY}{part}.{end}" for part in ("network", "jvm-overhead") for end in ("min", "max"))
 
 
 def scaled_options(options: Mapping[str, str], memory_scale: float, slot_scale: float) -> dict[str, str]:
@@ -21,9 +19,7 @@ def scaled_options(options: Mapping[str, str], memory_scale: float, slot_scale: 
         return format_size(max(1, round(size / MIB)) * MIB)
 
     split = split_memory(options)
-    smaller = {
-        key: value for key, value in options.items() if key not in (*_ABSOLUTE_PARTS, keys.MANAGED_SIZE)
-    }
+    smaller = {key: value for key, value in options.items() if key not in (*_ABSOLUTE_PARTS, keys.MANAGED_SIZE)}
     smaller[keys.PROCESS_SIZE] = format_size(int(split.process * memory_scale) // MIB * MIB)
     for key in smaller.keys() & _BOUNDS:
         del smaller[key]

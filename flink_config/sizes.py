@@ -49,9 +49,7 @@ _WHOLE_NUMBER_AND_UNIT = re.compile(r"\s*0*([0-9]{1,30})\s*([a-zµ]*)\s*", re.AS
 _ISO_DURATION = re.compile(
     r"p(?=.)(?:(\d{1,9})d)?(?:t(?=.)(?:(\d{1,9})h)?(?:(\d{1,9})m)?(?:(\d{1,9}(?:\.\d{1,9})?)s)?)?", re.ASCII
 )
-_QUANTITY = re.compile(
-    r"\+?([0-9]{1,30}(?:\.[0-9]{0,30})?|\.[0-9]{1,30})(?:[eE]([+-]?[0-9]{1,2})|([A-Za-z]*))"
-)
+_QUANTITY = re.compile(r"\+?([0-9]{1,30}(?:\.[0-9]{0,30})?|\.[0-9]{1,30})(?:[eE]([+-]?[0-9]{1,2})|([A-Za-z]*))")
 
 
 def parse_size(text: str) -> int:
@@ -99,8 +97,7 @@ def parse_duration(text: str) -> float:
     unit = match and (match[2] or "ms")
     if not match or unit not in _UNIT_NANOSECONDS:
         raise InputError(
-            f"{quoted(text)} is not a Flink duration; write a whole number and one of ms, s, min, h or d, "
-            "such as 30s"
+            f"{quoted(text)} is not a Flink duration; write a whole number and one of ms, s, min, h or d, such as 30s"
         )
     return int(match[1]) * _UNIT_NANOSECONDS[unit] / 10**9
 

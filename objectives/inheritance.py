@@ -52,9 +52,7 @@ _UNWANTED_JVM_FLAG = re.compile(r"HeapDump|Print|Log|PreTouch")
 
 def _jvm_flags(value: str) -> str:
     flags = (flag.strip("'\"") for flag in value.split())
-    return " ".join(
-        flag for flag in flags if _JVM_FLAG.fullmatch(flag) and not _UNWANTED_JVM_FLAG.search(flag)
-    )
+    return " ".join(flag for flag in flags if _JVM_FLAG.fullmatch(flag) and not _UNWANTED_JVM_FLAG.search(flag))
 
 
 def inheritable(options: Mapping[str, str]) -> dict[str, str]:

@@ -38,9 +38,7 @@ class Job:
         longest = self.timing.window_s / CHECKPOINTS_A_WINDOW
         return min(longest, _production_interval_s(options) or longest)
 
-    def intervals(
-        self, options: Mapping[str, str], running_s: float | None = None
-    ) -> dict[str, float | None]:
+    def intervals(self, options: Mapping[str, str], running_s: float | None = None) -> dict[str, float | None]:
         """The Measurement's two checkpoint intervals. One that differs from ours was set by the job's code."""
         in_force = {**options, **self.workload.options}
         asked_s = round(self.checkpoint_interval_s(in_force), 3)

@@ -13,8 +13,8 @@ class Runner(Protocol):
     def identity(self) -> str:
         """What runs the job, such as an image's id. Trials of two identities do not compare."""
 
-    def calibrate(self) -> Measurement:
-        """The baseline on unpaced input, for its capacity alone."""
+    def calibrate(self, options: Mapping[str, str]) -> Measurement:
+        """A run on unpaced input, for its capacity alone."""
 
     def measure(self, options: Mapping[str, str], rate_eps: float | None) -> Measurement:
         """One judged trial. `rate_eps` is None only for a job that brings its own input.

@@ -89,9 +89,7 @@ def named_knobs(options: Mapping[str, str], container: Container) -> dict[str, K
     """`options` are the baseline's without the keys that would cancel a knob."""
     split = split_memory({**options, keys.MANAGED_FRACTION: "0"})
     most = min(0.85, largest_managed_fraction(options, _MIN_TASK_HEAP_A_SLOT * container.slots))
-    least = min(
-        most, max(0.1, math.ceil(100 * _MIN_BUDGET_A_SLOT * container.slots / split.total_flink) / 100)
-    )
+    least = min(most, max(0.1, math.ceil(100 * _MIN_BUDGET_A_SLOT * container.slots / split.total_flink) / 100))
     # A buffer that is larger than what the write-buffer manager allows never fills.
     largest_buffer_mib = min(512, max(64, int(0.5 * most * split.total_flink / container.slots / MIB)))
     least_overhead = min(0.3, max(0.05, math.floor(100 * 192 * MIB / split.process) / 100))
@@ -102,13 +100,7 @@ def named_knobs(options: Mapping[str, str], container: Container) -> dict[str, K
         _count("write_buffer_count", "writebuffer.count", 2, 6),
         # RocksDB runs one flush and one compaction even with one thread, so 1 is the same as 2.
         _count("compaction_threads", "thread.num", 2, min(16, max(4, 2 * math.ceil(container.cpus)))),
-        Knob(
-            "compression",
-            ROCKSDB + "compression.per.level",
-            Choices(tuple(LAYOUTS)),
-            _spell_layout,
-            _parse_layout,
-        ),
+        Knob("compression", ROCKSDB + "compression.per.level", Choices(tuple(LAYOUTS)), _spell_layout, _parse_layout),
         _share("jvm_overhead", OVERHEAD + "fraction", least_overhead, 0.3),
         _switch("bloom_filter", "use-bloom-filter"),
         _size("block_size", "block.blocksize", Choices((4, 8, 16, 32)), KIB),

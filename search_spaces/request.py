@@ -55,9 +55,7 @@ def _bounds(wish: Wish, low: Value | None, high: Value | None, knob: Knob) -> tu
     if not (isinstance(low, int | float) and isinstance(high, int | float)):
         raise InputError("give both min and max")
     if low > high:
-        raise InputError(
-            f"the range from {knob.spell(low)} to {knob.spell(high)} is empty; put the lower end first"
-        )
+        raise InputError(f"the range from {knob.spell(low)} to {knob.spell(high)} is empty; put the lower end first")
     return low, high
 
 
@@ -75,13 +73,9 @@ def _narrowed(knob: Knob, wish: Wish) -> Knob:
     if low <= 0:
         raise InputError("the range must start above 0")
     steps = (
-        step
-        for step in (domain.step, 0.01)
-        if step and abs((high - low) / step - round((high - low) / step)) < 1e-9
+        step for step in (domain.step, 0.01) if step and abs((high - low) / step - round((high - low) / step)) < 1e-9
     )
-    return replace(
-        knob, domain=replace(domain, low=low, high=high, step=next(steps, None) if domain.step else None)
-    )
+    return replace(knob, domain=replace(domain, low=low, high=high, step=next(steps, None) if domain.step else None))
 
 
 def _added(key: str, wish: Wish, knob_names: list[str]) -> Knob:
@@ -113,6 +107,4 @@ def _require_startable(space: SearchSpace, knob: Knob, container: Container, wri
         try:
             validate(space.options({**lowest, knob.name: value}), container.slots)
         except InputError as error:
-            raise InputError(
-                f"Flink would refuse {knob.spell(value)}: {error.message}", key=written
-            ) from error
+            raise InputError(f"Flink would refuse {knob.spell(value)}: {error.message}", key=written) from error

@@ -26,10 +26,7 @@ CANCELLED_BY = {
 
 def without_cancelling_keys(baseline: Mapping[str, str], varied_keys: Iterable[str]) -> dict[str, str]:
     cancelling = {key for varied in varied_keys for key in CANCELLED_BY.get(varied, ())}
-    if (
-        budget_mode({key: value for key, value in baseline.items() if key != keys.FIXED_PER_SLOT})
-        == "managed"
-    ):
+    if budget_mode({key: value for key, value in baseline.items() if key != keys.FIXED_PER_SLOT}) == "managed":
         cancelling.discard(keys.USE_MANAGED)
     options = {key: value for key, value in baseline.items() if key not in cancelling}
     if cancelling.intersection(_INNER_SIZES):

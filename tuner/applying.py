@@ -26,9 +26,7 @@ def chosen_entry(result: Result, pick: int | None) -> Entry:
             f"The latest result of {result.name} was only predicted."
             " Measure it with `run --runner docker`, or choose a measured study with --runner."
         )
-    chosen = (
-        result.recommended if pick is None else next((e for e in result.pareto if e.number == pick), None)
-    )
+    chosen = result.recommended if pick is None else next((e for e in result.pareto if e.number == pick), None)
     if chosen is None:
         numbers = ", ".join(str(entry.number) for entry in result.pareto)
         raise InputError(f"trial {pick} is not in the Pareto set; write one of {numbers}", key="--pick")

@@ -39,12 +39,8 @@ def comparable(entries: Sequence[Entry]) -> tuple[Entry, list[Entry]]:
         for baseline in entries
         if baseline.is_baseline
     ]
-    return max(
-        groups, key=lambda group: (sum(e.feasible for e in group[1]), not group[0].slowed, len(group[1]))
-    )
+    return max(groups, key=lambda group: (sum(e.feasible for e in group[1]), not group[0].slowed, len(group[1])))
 
 
 def largest_group(entries: Sequence[Entry]) -> list[Entry]:
-    return max(
-        ([other for other in entries if like_speed(other, entry)] for entry in entries), key=len, default=[]
-    )
+    return max(([other for other in entries if like_speed(other, entry)] for entry in entries), key=len, default=[])

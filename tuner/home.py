@@ -28,9 +28,7 @@ def tracking_uri(home: Path) -> str:
 def only_run_of(name: str, home: Path) -> Iterator[None]:
     (home / "locks").mkdir(exist_ok=True)
     try:
-        held = FileLock(home / "locks" / hashlib.sha256(name.encode()).hexdigest()[:16]).acquire(
-            blocking=False
-        )
+        held = FileLock(home / "locks" / hashlib.sha256(name.encode()).hexdigest()[:16]).acquire(blocking=False)
     except Timeout:
         raise MachineError(f"Another run of {name} is under way. Wait for it, or stop it.") from None
     with held:

@@ -18,7 +18,8 @@ def measurement_notes(trials: Sequence[Measurement], runner: RunnerName) -> Iter
         instead = f"shortened from {production_s:g} s" if production_s else "the baseline sets no interval"
         yield (
             f"Checkpoints ran every {first.checkpoint_interval_s:.3g} s ({instead}). A short interval means more"
-            " compaction, less capacity and emptier write buffers, which hides their knobs. A longer measure.window lengthens it."
+            " compaction, less capacity and emptier write buffers, which hides their knobs."
+            " A longer measure.window lengthens it."
         )
     if any(m.latency_basis == "flink_markers" for m in trials):
         yield (
@@ -27,11 +28,7 @@ def measurement_notes(trials: Sequence[Measurement], runner: RunnerName) -> Iter
         )
     if any(m.outcome == "ok" and m.gc_time_share is None for m in trials):
         yield "This JVM wrote no GC log (Java 8), so heap after GC and GC time were not checked."
-    complete = [
-        m
-        for m in trials
-        if m.cache_hit_rate is not None and m.block_cache_bytes and m.state_bytes is not None
-    ]
+    complete = [m for m in trials if m.cache_hit_rate is not None and m.block_cache_bytes and m.state_bytes is not None]
     if complete and all((m.state_bytes or 0) < 0.5 * (m.block_cache_bytes or 0) for m in complete):
         yield (
             f"The state on disk ({human_size(complete[0].state_bytes or 0)}) is under half of the block cache."
@@ -44,9 +41,7 @@ def measurement_notes(trials: Sequence[Measurement], runner: RunnerName) -> Iter
 
 def scaling_note(container: Container, production: Container) -> Iterator[str]:
     def size(each: Container) -> str:
-        return (
-            f"{human_size(each.memory_bytes)}, {each.cpus:g} CPUs, {each.slots} slot{'s' * (each.slots != 1)}"
-        )
+        return f"{human_size(each.memory_bytes)}, {each.cpus:g} CPUs, {each.slots} slot{'s' * (each.slots != 1)}"
 
     if container != production:
         yield (

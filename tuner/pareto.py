@@ -38,9 +38,7 @@ def pareto_set(entries: Sequence[Entry], limit_bytes: int) -> list[Entry]:
     # Of entries with the very same figures, the earliest stands for all.
     feasible = {Costs.of(entry): entry for entry in reversed(entries) if entry.feasible}
     return [
-        feasible[own]
-        for own in sorted(feasible)
-        if not any(dominates(other, own, limit_bytes) for other in feasible)
+        feasible[own] for own in sorted(feasible) if not any(dominates(other, own, limit_bytes) for other in feasible)
     ]
 
 
@@ -58,6 +56,5 @@ def recommend(pareto: Sequence[Entry], baseline: Entry, prefer: Preference) -> E
 
 def nearest_miss(entries: Sequence[Entry]) -> Entry:
     return min(
-        entries,
-        key=lambda entry: (entry.outcome != "ok", sum(max(0, miss) for miss in entry.constraints.values())),
+        entries, key=lambda entry: (entry.outcome != "ok", sum(max(0, miss) for miss in entry.constraints.values()))
     )

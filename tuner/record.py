@@ -49,6 +49,7 @@ class Context(BaseModel):
     baseline_notes: list[str] = []
     rate_eps: float | None = None
     calibration_speed: float | None = None
+    rate_note: str | None = None
     mlflow_run_id: str | None = None
 
 
@@ -58,14 +59,7 @@ def study_name(experiment: Experiment, runner: RunnerName, identity: str) -> str
     job = replace(experiment.job, baseline=dict(sorted(experiment.job.baseline.items())))
     knobs = sorted((knob.name, repr(knob.domain)) for knob in experiment.space.knobs)
     set_up = repr(
-        (
-            job,
-            baseline.production,
-            sorted(baseline.production_options.items()),
-            knobs,
-            experiment.rate,
-            identity,
-        )
+        (job, baseline.production, sorted(baseline.production_options.items()), knobs, experiment.rate, identity)
     )
     return f"{experiment.spec.name}/{runner}/{hashlib.sha256(set_up.encode()).hexdigest()[:12]}"
 
@@ -73,9 +67,7 @@ def study_name(experiment: Experiment, runner: RunnerName, identity: str) -> str
 def read_context(study: optuna.Study) -> Context | None:
     stored = study.user_attrs.get("context")
     if stored and stored["format"] > FORMAT:
-        raise InputError(
-            f"The study {study.study_name} was written by a newer flink-tuner. Upgrade to open it."
-        )
+        raise InputError(f"The study {study.study_name} was written by a newer flink-tuner. Upgrade to open it.")
     return Context.model_validate(stored) if stored else None
 
 
@@ -85,28 +77,18 @@ def write_context(study: optuna.Study, context: Context) -> None:
 
 def read_entries(study: optuna.Study) -> list[Entry]:
     trials = study.get_trials(deepcopy=False)
-    return [
-        Entry.model_validate(trial.user_attrs["entry"]) for trial in trials if "entry" in trial.user_attrs
-    ]
+    return [Entry.model_validate(trial.user_attrs["entry"]) for trial in trials if "entry" in trial.user_attrs]
 
 
 def latest_study(storage: BaseStorage, name: str, runner: RunnerName | None) -> tuple[Context, list[Entry]]:
     names = optuna.get_all_study_names(storage)
     prefix = f"{name}/{runner}/" if runner else f"{name}/"
-    studies = [
-        optuna.load_study(study_name=each, storage=storage) for each in names if each.startswith(prefix)
-    ]
+    studies = [optuna.load_study(study_name=each, storage=storage) for each in names if each.startswith(prefix)]
     found = [
-        (context, entries)
-        for study in studies
-        if (context := read_context(study)) and (entries := read_entries(study))
+        (context, entries) for study in studies if (context := read_context(study)) and (entries := read_entries(study))
     ]
     if not found:
         others = sorted({each.partition("/")[0] for each in names} - {name})
-        step = (
-            f"The store has: {', '.join(others[:20])}."
-            if others
-            else "Start one with: flink-tuner run EXPERIMENT"
-        )
+        step = f"The store has: {', '.join(others[:20])}." if others else "Start one with: flink-tuner run EXPERIMENT"
         raise InputError(f"No {runner + ' ' if runner else ''}study of {name!r} has a finished trial. {step}")
     return max(found, key=lambda pair: pair[0].updated_s)

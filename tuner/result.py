@@ -80,10 +80,7 @@ def conclude(context: Context, entries: Sequence[Entry]) -> Result:
         pareto = pareto_set(compared, context.container.memory_bytes)
     recommended = recommend(pareto, baseline, context.prefer)
     miss = None if recommended else nearest_miss(entries)
-    notes = [
-        *measurement_notes(entries, context.runner),
-        *scaling_note(context.container, context.production),
-    ]
+    notes = [*measurement_notes(entries, context.runner), *scaling_note(context.container, context.production)]
     return Result(
         name=context.name,
         runner=context.runner,
@@ -122,11 +119,7 @@ def _why_infeasible(entries: Sequence[Entry], miss: Entry, context: Context) -> 
 
 
 def _study_notes(
-    context: Context,
-    entries: Sequence[Entry],
-    compared: Sequence[Entry],
-    baseline: Entry,
-    recommended: Entry | None,
+    context: Context, entries: Sequence[Entry], compared: Sequence[Entry], baseline: Entry, recommended: Entry | None
 ) -> Iterator[str]:
     numbers = {entry.number for entry in compared}
     strays = [entry.number for entry in entries if entry.number not in numbers and not entry.is_baseline]
@@ -138,5 +131,7 @@ def _study_notes(
         yield f"Today's settings are not feasible: {'; '.join(wording.reasons(baseline, context.require))}."
     ran = next((entry.flink_version for entry in entries if entry.flink_version), None)
     if ran and context.production_version and not f"{ran}.".startswith(f"{context.production_version}."):
-        yield f"Trials ran on Flink {ran} and production is on {context.production_version}. Set container.image to match."
+        yield f"Trials ran on Flink {ran} and production is on {context.production_version}. Set container.image."
+    if context.rate_note:
+        yield context.rate_note
     yield from context.baseline_notes

@@ -4,17 +4,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from flink_config.errors import InputError
+from flink_config.keys import MEMORY, ROCKSDB
 from objectives.job import Job
 from objectives.real.backends import docker_runner, local_runner
 from objectives.runner import PhaseListener, Runner, RunnerName
 from objectives.surrogate import SurrogateRunner
 from objectives.workloads import ProgramWorkload
+from tuner.experiment import Experiment
+from tuner.experiment.baseline import with_defaults
 from tuner.experiment.units import Share
 
 
-def make_runner(
-    name: RunnerName, job: Job, home: Path, on_phase: PhaseListener, *, unisolated: bool = False
-) -> Runner:
+def make_runner(name: RunnerName, job: Job, home: Path, on_phase: PhaseListener, *, unisolated: bool = False) -> Runner:
     if name == "surrogate":
         return SurrogateRunner(job)
     if name == "docker":
@@ -32,16 +33,23 @@ class Pace:
     rate_eps: float | None
     # The machine's speed when the rate was derived from a measured capacity.
     machine_speed: float | None = None
+    note: str | None = None
 
 
-def settle_pace(rate: float | Share | None, runner: Runner) -> Pace:
+def settle_pace(experiment: Experiment, runner: Runner) -> Pace:
+    rate, job = experiment.rate, experiment.job
     if not isinstance(rate, Share):
         return Pace(rate)
-    calibration = runner.calibrate()
+    calibration, note = runner.calibrate(job.baseline), None
+    if not calibration.capacity_eps:
+        # A job that runs out of memory today is the one that most needs a study.
+        note = f"Today's settings ended in {calibration.outcome}, so the rate is a share of the capacity on defaults."
+        others = {key: value for key, value in job.baseline.items() if not key.startswith((MEMORY, ROCKSDB))}
+        calibration = runner.calibrate(with_defaults(others, job.container.memory_bytes))
     if not calibration.capacity_eps:
         raise InputError(
-            f"today's settings have no capacity to take a share of ({calibration.detail or 'no event was processed'});"
-            " give the rate in events a second",
+            f"neither today's settings nor Flink's defaults have a capacity to take a share of"
+            f" ({calibration.detail or 'no event was processed'}); give the rate in events a second",
             key="workload.rate",
         )
-    return Pace(max(1, round(rate.fraction * calibration.capacity_eps)), calibration.machine_speed)
+    return Pace(max(1, round(rate.fraction * calibration.capacity_eps)), calibration.machine_speed, note)

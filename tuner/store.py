@@ -23,6 +23,4 @@ def open_storage(home: Path, url: str | None) -> RDBStorage:
     except ImportError:
         raise MachineError("The database's driver is missing. For PostgreSQL: pip install psycopg") from None
     except SQLAlchemyError:
-        raise MachineError(
-            "The study storage cannot be opened. Check --storage, or FLINK_TUNER_HOME."
-        ) from None
+        raise MachineError("The study storage cannot be opened. Check --storage, or FLINK_TUNER_HOME.") from None

@@ -48,7 +48,7 @@ class Study:
 
     def _new_context(self, runner_name: RunnerName) -> Context:
         experiment, baseline = self._experiment, self._experiment.baseline
-        pace = settle_pace(experiment.rate, self._runner)
+        pace = settle_pace(experiment, self._runner)
         return Context(
             name=experiment.spec.name,
             runner=runner_name,
@@ -61,6 +61,7 @@ class Study:
             production_options=baseline.production_options,
             rate_eps=pace.rate_eps,
             calibration_speed=pace.machine_speed,
+            rate_note=pace.note,
         )
 
     def update_context(self, **fields: object) -> None:
@@ -81,9 +82,7 @@ class Study:
             except TrialFaultError as fault:
                 faults += 1
                 if faults == _FAULTS_IN_A_ROW:
-                    raise MachineError(
-                        f"{faults} trials in a row broke, so the study stopped. {fault}"
-                    ) from fault
+                    raise MachineError(f"{faults} trials in a row broke, so the study stopped. {fault}") from fault
                 self._on_notice(f"A trial broke and is not scored. {fault}")
                 continue
             faults = 0
@@ -113,9 +112,7 @@ class Study:
             is_baseline=proposal.asked is None,
             slowed=slowed,
         )
-        timings = [
-            _NO_FIGURE if value is None else value for value in (entry.latency_p99_ms, entry.checkpoint_s)
-        ]
+        timings = [_NO_FIGURE if value is None else value for value in (entry.latency_p99_ms, entry.checkpoint_s)]
         trial = optuna.create_trial(
             state=TrialState.FAIL if slowed else TrialState.COMPLETE,
             values=None if slowed else [*timings, entry.headroom_bytes or 0],

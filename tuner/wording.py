@@ -29,11 +29,12 @@ def reasons(m: Measurement, require: Requirements) -> list[str]:
     if m.outcome != "ok":
         return [f"{m.outcome}: {m.detail}"]
     latency, checkpoint, headroom, capacity = figures(m, require.limit_bytes)
+    needed_eps = require.needed_capacity_eps(m.rate_eps or 0)
     sentences = {
         "latency": f"p99 latency is {latency}, over the required {require.latency_ms or 0:,.0f} ms",
         "checkpoint": f"checkpoints take {checkpoint}, over the required {require.checkpoint_s:g} s",
         "headroom": f"headroom is {headroom}, under the required {human_size(require.headroom_bytes)}",
-        "capacity": f"capacity is {capacity}, under the required {require.needed_capacity_eps(m.rate_eps or 0):,.0f}/s",
+        "capacity": f"capacity is {capacity}, under the required {needed_eps:,.0f}/s",
         "heap": f"the heap is {m.heap_after_gc_share or 0:.0%} full after GC, over {MAX_HEAP_AFTER_GC:.0%}",
         "gc": f"GC takes {m.gc_time_share or 0:.1%} of the time, over {MAX_GC_TIME:.0%}",
     }

@@ -67,9 +67,7 @@ def load() -> list[Recorded]:
 
 def log_errors(recorded: Recorded, constants: Constants) -> dict[str, Array]:
     prediction = predict(recorded.job, recorded.settings, recorded.rate_eps, constants)
-    return {
-        name: np.log(np.maximum(getattr(prediction, name), 1e-9) / recorded.figures[name]) for name in SCATTER
-    }
+    return {name: np.log(np.maximum(getattr(prediction, name), 1e-9) / recorded.figures[name]) for name in SCATTER}
 
 
 def fit(workloads: Sequence[Recorded], held_out_fold: int | None = None) -> Constants:
@@ -87,9 +85,7 @@ def fit(workloads: Sequence[Recorded], held_out_fold: int | None = None) -> Cons
 
 def report(workloads: Sequence[Recorded]) -> None:
     fits = [fit(workloads, fold) for fold in range(FOLDS)]
-    print(
-        "figure: trials, median error of the model, of the workload's median, rank correlation in a workload"
-    )
+    print("figure: trials, median error of the model, of the workload's median, rank correlation in a workload")
     for name in SCATTER:
         model, guess, ranks = [], [], []
         for recorded in workloads:
@@ -100,9 +96,7 @@ def report(workloads: Sequence[Recorded]) -> None:
             model += list(np.abs(np.expm1(errors[seen])))
             guess += list(np.abs(medians / measured - 1)[seen])
             ranks.append(spearmanr(measured[seen], (measured * np.exp(errors))[seen]).statistic)
-        print(
-            f"{name}: {len(model)}, {np.median(model):.1%}, {np.median(guess):.1%}, {np.nanmean(ranks):.2f}"
-        )
+        print(f"{name}: {len(model)}, {np.median(model):.1%}, {np.median(guess):.1%}, {np.nanmean(ranks):.2f}")
 
 
 def report_speed(recorded: Recorded, constants: Constants, count: int = 100_000) -> None:

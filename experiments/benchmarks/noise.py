@@ -13,14 +13,7 @@ from tuner.experiment import load_experiment
 from tuner.home import home_folder
 
 WINDOWS_S = (8, 16, 32)
-FIGURES = (
-    "latency_p99_ms",
-    "latency_median_ms",
-    "checkpoint_s",
-    "capacity_eps",
-    "headroom_bytes",
-    "machine_speed",
-)
+FIGURES = ("latency_p99_ms", "latency_median_ms", "checkpoint_s", "capacity_eps", "headroom_bytes", "machine_speed")
 
 
 def record(rounds: int) -> None:

@@ -52,15 +52,9 @@ def record(trials: int) -> None:
             experiment = load_experiment(path)
             assert isinstance(experiment.rate, float)
             options = next(itertools.islice(settings(experiment, seed), index, None))
-            measurement = docker_runner(experiment.job, home_folder(), lambda _: None).measure(
-                options, experiment.rate
-            )
+            measurement = docker_runner(experiment.job, home_folder(), lambda _: None).measure(options, experiment.rate)
             append_record(
-                "calibration",
-                measurement,
-                workload=path.stem,
-                index=index,
-                window_s=experiment.job.timing.window_s,
+                "calibration", measurement, workload=path.stem, index=index, window_s=experiment.job.timing.window_s
             )
 
 

@@ -49,9 +49,7 @@ def bare(job: Job, savepoint: Path) -> float:
         exchange = Exchange(Path(folder, "exchange"))
         paths = DockerCluster(client, "", exchange.folder, None)
         config = cluster_options(job, job.baseline, paths) | measuring_options(job, job.baseline, paths)
-        exchange.write(
-            "config.yaml", json.dumps(config | {"execution.state-recovery.path": "file:///savepoint"})
-        )
+        exchange.write("config.yaml", json.dumps(config | {"execution.state-recovery.path": "file:///savepoint"}))
         exchange.write("schedule", "0 0 0 1 0\n")
         staged = stage(job.workload, exchange, paths.exchange)
 
@@ -72,10 +70,7 @@ def bare(job: Job, savepoint: Path) -> float:
                     detach=True,
                     network_mode="host",
                     environment=dict.fromkeys(("FLINK_CONF_DIR", "FLINK_TUNER_EXCHANGE"), paths.exchange),
-                    volumes=[
-                        f"{source}:{target}"
-                        for source, target in (*mounts.items(), (volume.name, paths.work))
-                    ],
+                    volumes=[f"{source}:{target}" for source, target in (*mounts.items(), (volume.name, paths.work))],
                     mem_limit=limited * limit,
                     memswap_limit=limited * limit,
                     nano_cpus=limited * int(job.container.cpus * 1e9),

@@ -12,9 +12,7 @@ from flink_config.secrets import HIDDEN
 CONTEXT_LINES = 3
 
 # Both tools skip text above the file header.
-_NO_CONTEXT_NOTE = (
-    "# The line after a change holds a secret and is left out: use patch, or git apply --unidiff-zero.\n"
-)
+_NO_CONTEXT_NOTE = "# The line after a change holds a secret and is left out: use patch, or git apply --unidiff-zero.\n"
 _HIDDEN_NOTE = "# A changed line holds a secret and is hidden, so this diff cannot be applied as a patch.\n"
 
 
@@ -44,9 +42,7 @@ def unified_diff(name: str, before: str, after: str, secrets: Iterable[str]) -> 
             body += _marked(" ", old, range(done, start), private_old)
             body += _marked("-", old, range(start, end), private_old)
             body += _marked("+", new, range(new_start, new_end), private_new)
-            if private_old.intersection(range(start, end)) or private_new.intersection(
-                range(new_start, new_end)
-            ):
+            if private_old.intersection(range(start, end)) or private_new.intersection(range(new_start, new_end)):
                 notes.add(_HIDDEN_NOTE)
             done = end
         body += _marked(" ", old, range(done, last + trailing), private_old)

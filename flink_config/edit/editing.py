@@ -53,9 +53,7 @@ def edited(path: Path, changes: ConfigChanges, name: str | None = None) -> Edit:
 
     for index, (old, new) in enumerate(zip(before, configs, strict=True)):
         _verify(old, new, changes if index in targets else ConfigChanges())
-    entries = [
-        entry for config in (*before, *configs) for section in config.sections for entry in section.entries
-    ]
+    entries = [entry for config in (*before, *configs) for section in config.sections for entry in section.entries]
     secrets = frozenset().union(*(secret_values({entry.key: entry.value}) for entry in entries))
     return Edit(path, original.saved_text, source.saved_text, configs[targets[0]], secrets)
 

@@ -15,9 +15,5 @@ def yaml_scalar(value: str, style: str = "", *, strings_only: bool = False) -> s
     """The value in that quoting style, or in double quotes where it would otherwise change meaning."""
     if style == "'":
         return "'" + value.replace("'", "''") + "'"
-    is_plain = (
-        _WORD.fullmatch(value)
-        or _WITH_UNIT.fullmatch(value)
-        or (not strings_only and _TYPED.fullmatch(value))
-    )
+    is_plain = _WORD.fullmatch(value) or _WITH_UNIT.fullmatch(value) or (not strings_only and _TYPED.fullmatch(value))
     return value if is_plain and style != '"' else json.dumps(value, ensure_ascii=False)

@@ -24,9 +24,7 @@ def snippet(kind: str, changes: ConfigChanges) -> str:
     elif kind in ("helm", "flinkdeployment"):
         pairs = [f"  {key}: " + yaml_scalar(value, '"') for key, value in overrides.items()]
         lines = [*removals, *(["flinkConfiguration:", *pairs] if pairs else [])]
-    elif kind in ("yaml", "config-yaml") or (
-        kind == "configmap" and not all(map(_BARE.fullmatch, overrides.values()))
-    ):
+    elif kind in ("yaml", "config-yaml") or (kind == "configmap" and not all(map(_BARE.fullmatch, overrides.values()))):
         lines = [*removals, *(f"{key}: {yaml_scalar(value)}" for key, value in overrides.items())]
     elif kind in ("flink-conf", "compose", "configmap"):
         # These need not be YAML: quotes would become part of the value.

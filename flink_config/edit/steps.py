@@ -60,8 +60,7 @@ def _homes(source: Source, config: FlinkConfig, key: str) -> list[Section]:
         return []
     if not own:
         raise source.error(
-            "the TaskManager has no settings block to add to; "
-            "give it a FLINK_PROPERTIES variable as a `|` block"
+            "the TaskManager has no settings block to add to; give it a FLINK_PROPERTIES variable as a `|` block"
         )
     # The TaskManager reads its own memory and RocksDB keys; the rest reach a job through the JobManager.
     if not keys.is_read_at_start(key) and not key.startswith(keys.ROCKSDB):

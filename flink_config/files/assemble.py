@@ -52,9 +52,7 @@ def assemble(
     for key, entry in _winners(source, sections, findings).items():
         line = source.line_at(entry.start) if entry.start >= 0 else None
         if _is_unfilled(source, key, entry):
-            message = (
-                "the value is a placeholder, so it is left out of this check; render the file to include it"
-            )
+            message = "the value is a placeholder, so it is left out of this check; render the file to include it"
             findings.append(Finding("info", "placeholder", key, line, message))
             continue
         options[key] = entry.value
@@ -109,23 +107,15 @@ def _winners(source: Source, sections: Sequence[Section], findings: list[Finding
     reported = {finding.key for finding in findings if finding.code == "duplicate-key"}
     winners = {}
     for key, written in candidates.items():
-        read_here = [
-            e for e, section in written if not (section.on_jobmanager and keys.is_read_at_start(key))
-        ]
+        read_here = [e for e, section in written if not (section.on_jobmanager and keys.is_read_at_start(key))]
         winner = min(reversed(read_here), key=lambda entry: name_rank(entry.key), default=None)
         if winner:
             winners[key] = winner
         for entry, _ in written:
-            if (
-                entry.start < 0
-                or entry.key in reported
-                or (winner and same_value(key, entry.value, winner.value))
-            ):
+            if entry.start < 0 or entry.key in reported or (winner and same_value(key, entry.value, winner.value)):
                 continue
             if winner and winner.start >= 0:
-                message = (
-                    f"has no effect, as line {source.line_at(winner.start)} overrides it; remove this line"
-                )
+                message = f"has no effect, as line {source.line_at(winner.start)} overrides it; remove this line"
             elif key.startswith((keys.MEMORY, keys.SLOTS)):
                 message = "has no effect on the JobManager's service; move it to the TaskManager's"
             else:
@@ -158,9 +148,7 @@ def _legacy_network(options: dict[str, str]) -> dict[str, str]:
     """Flink 1.x turns a buffer count into a fixed network size, unless a newer network key is set."""
     if _BUFFER_COUNT in options and not any(key in options for key in _NETWORK_KEYS):
         with suppress(RefusedError):
-            size = read(options, _BUFFER_COUNT, parse_int) * read(
-                options, keys.MEMORY + "segment-size", parse_size
-            )
+            size = read(options, _BUFFER_COUNT, parse_int) * read(options, keys.MEMORY + "segment-size", parse_size)
             return dict.fromkeys(_NETWORK_KEYS[:2], format_size(size))
     return {}
 

@@ -66,12 +66,8 @@ def _read_service(source: Source, name: str, service: Node, job_sections: list[S
         service.get("extends"),
     ]
     for node in filter(None, elsewhere):
-        message = (
-            "settings in this other file are not read, so the figures may be incomplete; check that file too"
-        )
-        base.findings.append(
-            Finding("warning", "settings-elsewhere", None, source.line_at(node.start), message)
-        )
+        message = "settings in this other file are not read, so the figures may be incomplete; check that file too"
+        base.findings.append(Finding("warning", "settings-elsewhere", None, source.line_at(node.start), message))
     return assemble(source, "compose", [base, *_sections(source, service), *job_sections], container, name)
 
 
@@ -88,8 +84,7 @@ def _variables(service: Node) -> dict[str, Node]:
     environment = service.get("environment")
     # An item that is only a name takes its value from the shell.
     listed = {
-        item.text.partition("=")[0].strip(): item if "=" in item.text else Node("absent")
-        for item in environment.items
+        item.text.partition("=")[0].strip(): item if "=" in item.text else Node("absent") for item in environment.items
     }
     return listed or {name.text: value for name, value in environment.merged_pairs()}
 
@@ -97,9 +92,7 @@ def _variables(service: Node) -> dict[str, Node]:
 def _sections(source: Source, service: Node) -> list[Section]:
     for item in service.get("environment").items:
         if item.pairs and item.pairs[0][0].text.startswith("FLINK_PROPERTIES"):
-            raise source.error(
-                "YAML reads this item as a map; start it with `- |` on its own line", item.start
-            )
+            raise source.error("YAML reads this item as a map; start it with `- |` on its own line", item.start)
     return [
         *environment_sections(source, _variables(service), interpolate=True),
         command_section(_words(service)),

@@ -25,10 +25,7 @@ def read_manifests(source: Source, documents: list[Node]) -> list[FlinkConfig]:
         document
         for document in documents
         if document.get("kind").text == "ConfigMap"
-        and (
-            document.get("data", "flink-conf.yaml")
-            or _FLINK_WORD.search(document.get("data", "config.yaml").text)
-        )
+        and (document.get("data", "flink-conf.yaml") or _FLINK_WORD.search(document.get("data", "config.yaml").text))
     ]
     configs = [
         config
@@ -37,8 +34,7 @@ def read_manifests(source: Source, documents: list[Node]) -> list[FlinkConfig]:
         if (config := _read_workload(source, document, pod, container, maps))
     ]
     return configs or [
-        assemble(source, "configmap", [_file_section(source, found, None)], Container(), _name(found))
-        for found in maps
+        assemble(source, "configmap", [_file_section(source, found, None)], Container(), _name(found)) for found in maps
     ]
 
 
@@ -49,17 +45,13 @@ def _name(document: Node) -> str | None:
 def _task_managers(document: Node) -> Iterator[tuple[Node, Node]]:
     pod = document.get("spec", "template", "spec") or document.get("spec")
     containers = pod.get("containers").items
-    by_command = [
-        c for c in containers if runs("taskmanager", command_words(c.get("command"), c.get("args")))
-    ]
+    by_command = [c for c in containers if runs("taskmanager", command_words(c.get("command"), c.get("args")))]
     by_name = [c for c in containers if c.get("name").text.lower().replace("-", "").endswith("taskmanager")]
     for container in (by_command or by_name)[:1]:
         yield pod, container
 
 
-def _read_workload(
-    source: Source, document: Node, pod: Node, container: Node, maps: list[Node]
-) -> FlinkConfig | None:
+def _read_workload(source: Source, document: Node, pod: Node, container: Node, maps: list[Node]) -> FlinkConfig | None:
     image = container.get("image").value
     volumes = {volume.get("configMap", "name").value for volume in pod.get("volumes").items} - {None}
     mounted = [found for found in maps if _name(found) in volumes] or maps

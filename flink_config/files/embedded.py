@@ -27,9 +27,7 @@ def embedded_section(source: Source, node: Node, read: SectionReader) -> Section
         indent = re.search(r"(?m)(?:^|\r)( *)[^ \r\n]", source.text[start : node.end])
         assert indent
         # The parser's end can lie past comments that follow the block.
-        body = re.compile(rf"(?:(?:{indent[1]}[^\r\n]*| *)(?:\r\n|\r|\n|\Z))*").match(
-            source.text, start, node.end
-        )
+        body = re.compile(rf"(?:(?:{indent[1]}[^\r\n]*| *)(?:\r\n|\r|\n|\Z))*").match(source.text, start, node.end)
         assert body
         section = read(source, body[0], start)
         section.indent = indent[1]
@@ -45,9 +43,7 @@ def embedded_section(source: Source, node: Node, read: SectionReader) -> Section
         [Entry(entry.key, entry.value, node.start) for entry in section.entries],
         [replace(finding, line=line) for finding in section.findings],
         span=node.span,
-        obstacle=(
-            "these settings are in a quoted or folded string; rewrite it as a `|` block, one setting a line"
-        ),
+        obstacle=("these settings are in a quoted or folded string; rewrite it as a `|` block, one setting a line"),
     )
 
 

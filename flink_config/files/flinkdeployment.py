@@ -29,9 +29,7 @@ def read_flinkdeployment(source: Source, document: Node) -> FlinkConfig:
         source,
         "flinkdeployment",
         [settings, operator_section(source, spec.get("taskManager"))],
-        Container(
-            image=spec.get("image").value, flink_version=".".join(version.groups()) if version else None
-        ),
+        Container(image=spec.get("image").value, flink_version=".".join(version.groups()) if version else None),
         name=document.get("metadata", "name").value,
     )
     job = spec.get("job")
@@ -49,9 +47,7 @@ def _cpu_limit(config: FlinkConfig) -> float | None:
     """With no amount given, Flink asks for one CPU a slot."""
     try:
         amount = read(config.options, keys.CPU_AMOUNT, parse_float)
-        cpus = (amount if amount > 0 else config.slots) * read(
-            config.options, keys.CPU_LIMIT_FACTOR, parse_float
-        )
+        cpus = (amount if amount > 0 else config.slots) * read(config.options, keys.CPU_LIMIT_FACTOR, parse_float)
     except RefusedError:
         return None
     return round(cpus, 3) if 0 < cpus < 100_000 else None

@@ -22,10 +22,7 @@ from flink_config.spelling import is_known
 
 _OLD_NAME = re.compile(r"(?i)flink-conf(?![a-z])")
 _WRAPPER = re.compile(r"(?m)(?:^|\r)(apiVersion|services):")
-_FORMATS = (
-    "flink-conf.yaml, config.yaml, a FlinkDeployment, a ConfigMap, a Compose file, "
-    "Helm values or a .sql script"
-)
+_FORMATS = "flink-conf.yaml, config.yaml, a FlinkDeployment, a ConfigMap, a Compose file, Helm values or a .sql script"
 
 
 def read_source(source: Source) -> list[FlinkConfig]:
@@ -55,10 +52,7 @@ def _read_flink_conf(source: Source) -> FlinkConfig:
     section = flink_conf_section(source, source.text, 0)
     _require_settings(source, section)
     if source.has_bom and section.entries and section.entries[0].start == 0:
-        message = (
-            "Flink 1.x takes the byte order mark as part of this key, and ignores it; "
-            "save the file without one"
-        )
+        message = "Flink 1.x takes the byte order mark as part of this key, and ignores it; save the file without one"
         section.findings.append(Finding("warning", "byte-order-mark", section.entries[0].key, 1, message))
     return assemble(source, "flink-conf", [section])
 
@@ -70,9 +64,7 @@ def _read_kubernetes(source: Source, documents: list[Node]) -> list[FlinkConfig]
     if configs:
         return configs
     if "FlinkSessionJob" in kinds:
-        raise source.error(
-            "a FlinkSessionJob has no TaskManager of its own; give its cluster's FlinkDeployment"
-        )
+        raise source.error("a FlinkSessionJob has no TaskManager of its own; give its cluster's FlinkDeployment")
     found = ", ".join(map(quoted, list(dict.fromkeys(kinds))[:5]))
     raise source.error(
         f"holds no FlinkDeployment, and no ConfigMap with Flink's flink-conf.yaml or config.yaml (its kinds "

@@ -23,9 +23,7 @@ _HOLDERS = (
     "flinkconfyaml",
     "configyaml",
 )
-_FLINK_KEY = re.compile(
-    r"(?m)^\s{0,40}(taskmanager\.(memory\.|numberOf)|state\.backend|execution\.checkpointing\.)"
-)
+_FLINK_KEY = re.compile(r"(?m)^\s{0,40}(taskmanager\.(memory\.|numberOf)|state\.backend|execution\.checkpointing\.)")
 
 Trail = tuple[tuple[str, Node], ...]
 
@@ -86,9 +84,7 @@ def _read(source: Source, places: list[Trail]) -> FlinkConfig:
     if task_manager.get("resource"):
         sections.append(operator_section(source, task_manager))
         return assemble(source, "helm", sections, Container(image=reference), name)
-    return assemble(
-        source, "helm", sections, pod_container(source, task_manager.get("resources"), reference), name
-    )
+    return assemble(source, "helm", sections, pod_container(source, task_manager.get("resources"), reference), name)
 
 
 def _section(source: Source, name: str, node: Node) -> Section:

@@ -28,16 +28,10 @@ def environment_sections(source: Source, variables: dict[str, Node], *, interpol
     if slots := variables.get(_SLOTS_VARIABLE):
         text = slots.text.removeprefix(_SLOTS_VARIABLE + "=")
         entry = Entry(keys.SLOTS, with_defaults(text) if interpolate else text, slots.start)
-        sections.append(
-            Section("fixed", [entry], obstacle=f"{_SLOTS_VARIABLE} sets this key; change it there")
-        )
+        sections.append(Section("fixed", [entry], obstacle=f"{_SLOTS_VARIABLE} sets this key; change it there"))
     if properties := variables.get("FLINK_PROPERTIES"):
-        sections.append(
-            embedded_section(source, properties, partial(properties_section, interpolate=interpolate))
-        )
+        sections.append(embedded_section(source, properties, partial(properties_section, interpolate=interpolate)))
     elif "FLINK_PROPERTIES" in variables:
         message = "FLINK_PROPERTIES gets its value from outside this file, so the figures may be incomplete"
-        sections.append(
-            Section("fixed", findings=[Finding("warning", "settings-elsewhere", None, None, message)])
-        )
+        sections.append(Section("fixed", findings=[Finding("warning", "settings-elsewhere", None, None, message)]))
     return sections

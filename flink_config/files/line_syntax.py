@@ -27,14 +27,8 @@ def flink_conf_section(source: Source, text: str, offset: int) -> Section:
             end = start + len(setting)
             section.entries.append(Entry(key.rstrip(_BLANKS), value, start, (end - len(value), end)))
         elif setting not in ("", "---", "..."):
-            cause = (
-                "has no value (this file cannot nest)"
-                if setting.endswith(":")
-                else "has no space after a colon"
-            )
-            section.findings.append(
-                _skipped(source, start, setting, f"Flink 1.x skips this line, which {cause}")
-            )
+            cause = "has no value (this file cannot nest)" if setting.endswith(":") else "has no space after a colon"
+            section.findings.append(_skipped(source, start, setting, f"Flink 1.x skips this line, which {cause}"))
     return section
 
 
@@ -57,9 +51,7 @@ def properties_section(source: Source, text: str, offset: int, *, interpolate: b
         end = start + len(line)
         section.entries.append(Entry(key, _squeezed(filled), start, (end - len(written), end)))
         if filled != written:
-            message = (
-                "the variable's default is used here; if it is set, check `docker compose config` instead"
-            )
+            message = "the variable's default is used here; if it is set, check `docker compose config` instead"
             section.findings.append(Finding("info", "variable-default", key, source.line_at(start), message))
         if re.search(r"\s[-#]", filled):
             message = (

@@ -76,6 +76,4 @@ class Source:
         return self._line_starts[line] if line < len(self._line_starts) else len(self.text)
 
     def error(self, message: str, offset: int | None = None, key: str | None = None) -> InputError:
-        return InputError(
-            message, file=self.path, line=None if offset is None else self.line_at(offset), key=key
-        )
+        return InputError(message, file=self.path, line=None if offset is None else self.line_at(offset), key=key)

@@ -41,14 +41,9 @@ def _add(source: Source, section: Section, start: int, statement: str) -> None:
     elif match := _BARE_SET.fullmatch(statement):
         key, value = match[1], match[2].strip("'")
     else:
-        raise source.error(
-            "cannot read this statement; write SET 'key' = 'value'; with straight quotes", start
-        )
+        raise source.error("cannot read this statement; write SET 'key' = 'value'; with straight quotes", start)
     if keys.is_read_at_start(current_name(key)):
-        message = (
-            "SET cannot change a TaskManager that is already running; "
-            "move this to the cluster's configuration"
-        )
+        message = "SET cannot change a TaskManager that is already running; move this to the cluster's configuration"
         section.findings.append(Finding("warning", "set-too-late", key, source.line_at(start), message))
     else:
         section.entries.append(Entry(key, value, start))

@@ -118,9 +118,7 @@ class _Builder:
         start, end = self.offset + event.start_mark.index, self.offset + event.end_mark.index
         if isinstance(event, events.AliasEvent):
             if event.anchor not in self.anchors:
-                raise self.source.error(
-                    "this alias has no anchor before it; quote a value that starts with *", start
-                )
+                raise self.source.error("this alias has no anchor before it; quote a value that starts with *", start)
             node = replace(self.anchors[event.anchor], alias_span=(start, end))
             self.count(node.size, depth + node.height, start)
             return node

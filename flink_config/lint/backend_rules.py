@@ -86,9 +86,7 @@ def silently_changed(subject: Subject) -> Iterator[Finding]:
         message = "RocksDB keeps at least 2 write buffers; write 2"
         yield subject.finding("info", "adjusted-value", keys.WRITE_BUFFER_COUNT, message)
     if count and merge and merge >= max(count, 2):
-        message = (
-            f"RocksDB lowers this to {max(count, 2) - 1}, one less than the buffer count; raise the count"
-        )
+        message = f"RocksDB lowers this to {max(count, 2) - 1}, one less than the buffer count; raise the count"
         yield subject.finding("warning", "adjusted-value", merge_key, message)
     for codec in dict.fromkeys(subject.value(keys.COMPRESSION, parse_list) or ()):
         if codec.upper() in ("XPRESS_COMPRESSION", "DISABLE_COMPRESSION_OPTION"):

@@ -35,9 +35,7 @@ def refused_budget(subject: Subject) -> Iterator[Finding]:
         if budget and budget.mode == "managed" and budget.total == 0:
             raise no_managed_memory(options)
     except RefusedError as refusal:
-        yield subject.finding(
-            "error", "cannot-start", refusal.key, f"the job will not start: {refusal.message}"
-        )
+        yield subject.finding("error", "cannot-start", refusal.key, f"the job will not start: {refusal.message}")
 
 
 def zero_budget(subject: Subject) -> Iterator[Finding]:
@@ -70,9 +68,7 @@ def fixed_budget_beyond_limit(subject: Subject) -> Iterator[Finding]:
             "which Flink does not plan for, "
             f"and the container has room for {human_size(room)}; lower it, or remove it to use managed memory"
         )
-        yield subject.finding(
-            "warning", "budget-beyond-limit", keys.ROCKSDB + "memory." + budget.mode, message
-        )
+        yield subject.finding("warning", "budget-beyond-limit", keys.ROCKSDB + "memory." + budget.mode, message)
 
 
 def constant_flushing(subject: Subject) -> Iterator[Finding]:
@@ -97,9 +93,7 @@ def constant_flushing(subject: Subject) -> Iterator[Finding]:
     else:
         causes = (keys.WRITE_BUFFER_RATIO, keys.MANAGED_SIZE, keys.MANAGED_FRACTION)
         key = keys.SLOTS if config.slots > 1 else next(filter(subject.sets, causes), keys.PROCESS_SIZE)
-        fix = (
-            "use fewer slots or more managed memory" if config.slots > 1 else "give write buffers more memory"
-        )
+        fix = "use fewer slots or more managed memory" if config.slots > 1 else "give write buffers more memory"
     message = (
         f"RocksDB gets {human_size(budget.total)} a slot and flushes after {human_size(flush_at)} of writes, "
         f"so it flushes constantly; {fix}"
@@ -112,14 +106,10 @@ def ignored_keys(subject: Subject) -> Iterator[Finding]:
     ignored = {}
     if mode == "unshared":
         for key in (keys.WRITE_BUFFER_RATIO, keys.HIGH_PRIORITY_RATIO, keys.PARTITIONED_FILTERS):
-            ignored[key] = (
-                f"it divides a shared budget, and there is none; remove it, or remove {keys.USE_MANAGED}"
-            )
+            ignored[key] = f"it divides a shared budget, and there is none; remove it, or remove {keys.USE_MANAGED}"
     elif mode is not None:
         size_key = keys.MANAGED_FRACTION if mode == "managed" else keys.ROCKSDB + "memory." + mode
-        ignored[keys.BLOCK_CACHE_SIZE] = (
-            f"the slot's budget sizes the cache; remove it, and change {size_key}"
-        )
+        ignored[keys.BLOCK_CACHE_SIZE] = f"the slot's budget sizes the cache; remove it, and change {size_key}"
         if mode != "fixed-per-tm":
             winner = "managed memory" if mode == "managed" else "fixed-per-slot"
             ignored[keys.FIXED_PER_TM] = f"{winner} wins over it; keep one of the two"

@@ -34,9 +34,7 @@ def unknown_keys(subject: Subject) -> Iterator[Finding]:
                 message += " Its values are like LZ4_COMPRESSION, one a level, separated by semicolons"
             yield subject.finding("warning", "unknown-key", key, message)
         elif key.startswith(_FLINK_FAMILIES):
-            yield subject.finding(
-                "warning", "unknown-key", key, "Flink has no such key and ignores it; remove it"
-            )
+            yield subject.finding("warning", "unknown-key", key, "Flink has no such key and ignores it; remove it")
         else:
             message = "Flink has no such key; remove it unless your job or a plugin reads it"
             yield subject.finding("info", "unknown-key", key, message)
@@ -48,9 +46,7 @@ def other_version_keys(subject: Subject) -> Iterator[Finding]:
     if version is None:
         return
     if version.startswith("1.") and version != "1.20":
-        message = (
-            f"the rules here are those of Flink 1.20 and 2.x; some keys and defaults differ in {version}"
-        )
+        message = f"the rules here are those of Flink 1.20 and 2.x; some keys and defaults differ in {version}"
         yield subject.finding("info", "old-flink", None, message)
     for key, value in config.options.items():
         is_duration = any(option.type == "duration" for option in declarations().get(key, ()))
@@ -59,6 +55,4 @@ def other_version_keys(subject: Subject) -> Iterator[Finding]:
             yield subject.finding("error", "invalid-value", key, message)
         if key in declarations() and not is_known(key, version):
             cause = "came after Flink 1.20" if config.is_flink_1 else "was removed in Flink 2.x"
-            yield subject.finding(
-                "warning", "other-version", key, f"this key {cause}, and is ignored; remove it"
-            )
+            yield subject.finding("warning", "other-version", key, f"this key {cause}, and is ignored; remove it")

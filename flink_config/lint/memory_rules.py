@@ -83,9 +83,7 @@ def starved_heap(subject: Subject) -> Iterator[Finding]:
             f"only {human_size(subject.split.task_heap)} of task heap is left for the job's objects; "
             "give managed memory less, or the TaskManager more"
         )
-        yield subject.finding(
-            "warning", "small-heap", next(filter(subject.sets, causes), keys.PROCESS_SIZE), message
-        )
+        yield subject.finding("warning", "small-heap", next(filter(subject.sets, causes), keys.PROCESS_SIZE), message)
 
 
 def garbage_collector(subject: Subject) -> Iterator[Finding]:
@@ -95,15 +93,9 @@ def garbage_collector(subject: Subject) -> Iterator[Finding]:
         key = next(filter(subject.sets, reversed(JVM_OPTION_KEYS)))
         message = f"the JVM will not start with several collectors ({', '.join(named)}); keep one"
         yield subject.finding("error", "several-collectors", key, message)
-    if (
-        named
-        or config.limit_bytes is None
-        or collector(config.options, config.limit_bytes, config.cpus) != "Serial"
-    ):
+    if named or config.limit_bytes is None or collector(config.options, config.limit_bytes, config.cpus) != "Serial":
         return
-    cause = (
-        f"less than {SERVER_CLASS_BYTES // MIB} MiB" if config.limit_bytes < SERVER_CLASS_BYTES else "one CPU"
-    )
+    cause = f"less than {SERVER_CLASS_BYTES // MIB} MiB" if config.limit_bytes < SERVER_CLASS_BYTES else "one CPU"
     message = (
         f"in a container with {cause} the JVM takes the Serial collector, which pauses the job for every "
         "collection; to keep G1, add -XX:+UseG1GC to env.java.opts.taskmanager"

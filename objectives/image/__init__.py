@@ -38,9 +38,7 @@ def default_tag(home: Path | None = None, *, python: bool = False) -> str:
 
 def build_image(tag: str, home: Path | None = None, *, python: bool = False) -> None:
     if python and home:
-        raise InputError(
-            "the installed PyFlink fits only its own Flink; leave out --flink-home", key="--python"
-        )
+        raise InputError("the installed PyFlink fits only its own Flink; leave out --flink-home", key="--python")
     if python:
         python_layer.require_matching_python()
     client = connect()
@@ -65,9 +63,7 @@ def _bootstrap(root: Path, packages: str) -> None:
     done = subprocess.run(["mmdebstrap", *options, "bookworm", root], capture_output=True, text=True)
     if done.returncode:
         cause = next((line for line in done.stderr.splitlines() if line.startswith("E:")), "no reason given")
-        raise MachineError(
-            f"mmdebstrap failed ({cause}). It needs Debian's mirror, and root or user namespaces."
-        )
+        raise MachineError(f"mmdebstrap failed ({cause}). It needs Debian's mirror, and root or user namespaces.")
 
 
 def _add_flink(root: Path, home: Path, more: Iterable[tuple[Path, str]]) -> None:

@@ -17,9 +17,7 @@ _TARGET = "usr/local/lib/python3.11/dist-packages"
 
 def require_matching_python() -> None:
     if sys.version_info[:2] != _DEBIAN_PYTHON:
-        raise MachineError(
-            "--python copies this Python's packages to Debian's Python 3.11. Run it under 3.11."
-        )
+        raise MachineError("--python copies this Python's packages to Debian's Python 3.11. Run it under 3.11.")
 
 
 def python_files() -> Iterator[tuple[Path, str]]:
@@ -33,9 +31,7 @@ def python_files() -> Iterator[tuple[Path, str]]:
         seen.add(name)
         installed = distribution(name)
         requirements = map(Requirement, installed.requires or ())
-        wanted += [
-            each.name for each in requirements if not each.marker or each.marker.evaluate({"extra": ""})
-        ]
+        wanted += [each.name for each in requirements if not each.marker or each.marker.evaluate({"extra": ""})]
         for file in installed.files or ():
             if ".." not in file.parts and Path(file.locate()).is_file():
                 yield Path(file.locate()), f"{_TARGET}/{file}"

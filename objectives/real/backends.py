@@ -31,14 +31,10 @@ def docker_runner(job: Job, home: Path, on_phase: PhaseListener) -> RealRunner:
             raise MachineError(f"The engine has no image {tag}. Run: {step}") from None
         engine = client.info()
     if not engine["MemoryLimit"]:
-        raise MachineError(
-            "The Docker engine cannot limit memory. Enable the memory cgroup, or use --runner local."
-        )
+        raise MachineError("The Docker engine cannot limit memory. Enable the memory cgroup, or use --runner local.")
     _require_room(job, engine["NCPU"], engine["MemTotal"])
     network = job.workload.network if isinstance(job.workload, ProgramWorkload) else None
-    return RealRunner(
-        job, partial(DockerCluster, client, image_id, network=network), image_id, home, on_phase
-    )
+    return RealRunner(job, partial(DockerCluster, client, image_id, network=network), image_id, home, on_phase)
 
 
 def local_runner(job: Job, home: Path, on_phase: PhaseListener) -> RealRunner:

@@ -56,9 +56,7 @@ class StateCache:
 
     def state_for(self, job: Job, options: Mapping[str, str]) -> BuiltState:
         # These shape the job's graph, so a savepoint fits only the values that it was built with.
-        shaping = {
-            key: value for key, value in options.items() if key.startswith(("table.", "pipeline.", "python."))
-        }
+        shaping = {key: value for key, value in options.items() if key.startswith(("table.", "pipeline.", "python."))}
         recipe = repr((self._identity, job.workload, job.container.slots, sorted(shaping.items())))
         state = BuiltState(self._folder / hashlib.sha256(recipe.encode()).hexdigest()[:16])
         # Private, because the state may come from the user's sample. The engine mounts it all the same.

@@ -23,9 +23,7 @@ def explain_exit(logs: str, secrets: frozenset[str]) -> Exception:
     """What to raise for a job or a process that ended by itself."""
     if "No space left on device" in logs:
         return MachineError("The disk filled during a trial. Free some space, or lower workload.keys.")
-    if found := re.search(
-        r"java\.lang\.OutOfMemoryError: (Java heap space|GC overhead|Direct|Metaspace)", logs
-    ):
+    if found := re.search(r"java\.lang\.OutOfMemoryError: (Java heap space|GC overhead|Direct|Metaspace)", logs):
         return TrialEnded("jvm_out_of_memory", found[0])
     if "Exceeded checkpoint tolerable failure threshold" in logs:
         return TrialEnded("checkpoints_failed", "Flink failed the job for its failed checkpoints")

@@ -15,8 +15,7 @@ _COLLECTOR_FLAGS = {"CMS": "ConcMarkSweep"}
 
 _FIXED = {
     **dict.fromkeys(
-        ("jobmanager.rpc.address", "jobmanager.bind-host", "taskmanager.host", "taskmanager.bind-host"),
-        "localhost",
+        ("jobmanager.rpc.address", "jobmanager.bind-host", "taskmanager.host", "taskmanager.bind-host"), "localhost"
     ),
     "rest.address": "localhost",
     "rest.bind-address": "127.0.0.1",

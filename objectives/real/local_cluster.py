@@ -25,9 +25,7 @@ _LOG_TAIL_CHARS = 100_000
 
 def _free_ports(count: int) -> list[int]:
     with ExitStack() as held:
-        return [
-            held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)
-        ]
+        return [held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
 
 
 class LocalCluster(Cluster):
@@ -64,9 +62,7 @@ class LocalCluster(Cluster):
             **dict.fromkeys(("HOME", "TMPDIR", "FLINK_LOG_DIR", "FLINK_PID_DIR"), self.work),
         }
         self._run("jobmanager", [f"{self.exchange}/jobmanager.sh", *job_arguments], environment)
-        taskmanager = self._run(
-            "taskmanager", [f"{flink_home()}/bin/taskmanager.sh", "start-foreground"], environment
-        )
+        taskmanager = self._run("taskmanager", [f"{flink_home()}/bin/taskmanager.sh", "start-foreground"], environment)
         if self._limits:
             cores = sorted(os.sched_getaffinity(0))[: math.ceil(self._limits.cpus)]
             os.sched_setaffinity(taskmanager.pid, cores)
@@ -87,9 +83,7 @@ class LocalCluster(Cluster):
 
     def rest(self, path: str, body: object = None) -> Any:
         try:
-            answer = self._http.request(
-                "GET" if body is None else "POST", self._url + path, json=body, timeout=30
-            )
+            answer = self._http.request("GET" if body is None else "POST", self._url + path, json=body, timeout=30)
             return answer.json() if answer.ok else None
         except requests.RequestException:
             return None

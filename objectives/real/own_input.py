@@ -21,9 +21,7 @@ def marker_options(job: Job) -> dict[str, str]:
     return {
         "metrics.latency.interval": str(round(1000 * _MARKER_INTERVAL_S)),
         "metrics.latency.granularity": "subtask",
-        "metrics.latency.history-size": str(
-            round(job.timing.window_s / _MARKER_INTERVAL_S / job.container.slots)
-        ),
+        "metrics.latency.history-size": str(round(job.timing.window_s / _MARKER_INTERVAL_S / job.container.slots)),
     }
 
 
@@ -53,28 +51,21 @@ class OwnInputPhases(Phases):
                 "The job's source gave no records. A trial has no network unless workload.network names one."
             )
         busiest = max(
-            ((ms - before.busy_ms.get(task, 0)) / 1000 / seconds for task, ms in after.busy_ms.items()),
-            default=1,
+            ((ms - before.busy_ms.get(task, 0)) / 1000 / seconds for task, ms in after.busy_ms.items()), default=1
         )
         latencies = self.running.metrics(lambda name: name.endswith((".latency_p99", ".latency_median")))
         if not latencies:
-            raise TrialFaultError(
-                "The job reported no latency markers. Does its code turn latency tracking off?"
-            )
+            raise TrialFaultError("The job reported no latency markers. Does its code turn latency tracking off?")
         self.figures |= {
             "rate_eps": self._needed_eps or achieved_eps,
             "capacity_eps": achieved_eps / min(1, max(busiest, 0.01)),
             **{
-                f"latency_{statistic}_ms": max(
-                    ms for name, ms in latencies.items() if name.endswith(statistic)
-                )
+                f"latency_{statistic}_ms": max(ms for name, ms in latencies.items() if name.endswith(statistic))
                 for statistic in ("p99", "median")
             },
         }
         if self._needed_eps and achieved_eps < _KEEPING_UP * self._needed_eps:
-            raise TrialEnded(
-                "fell_behind", f"it took {achieved_eps:,.0f} of {self._needed_eps:,.0f} events/s"
-            )
+            raise TrialEnded("fell_behind", f"it took {achieved_eps:,.0f} of {self._needed_eps:,.0f} events/s")
 
     def burst(self) -> None:
         """There is no backlog to release. The window has estimated the capacity."""

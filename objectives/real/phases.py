@@ -58,8 +58,7 @@ class PacedPhases(Phases):
     def _offer(self, seconds: float, grace_s: float, hopeless_lag_s: float) -> Segment:
         segment = self._paced.offer(self._rate_eps, seconds)
         self.running.wait(
-            lambda: self._paced.follow().done or segment.lag_s(time.time()) > hopeless_lag_s,
-            seconds + grace_s,
+            lambda: self._paced.follow().done or segment.lag_s(time.time()) > hopeless_lag_s, seconds + grace_s
         )
         if not self._paced.follow().done:
             now = time.time()

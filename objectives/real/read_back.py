@@ -42,9 +42,7 @@ def read_back(running: RunningJob, job: Job, options: Mapping[str, str]) -> Read
     _require_our_jvm(running, split, job.collector)
     actual = running_values(running.cluster.read("OPTIONS-*[0-9]"))
     if not actual:
-        raise InputError(
-            "The job has no RocksDB state: it has no keyed state, or its code sets another backend."
-        )
+        raise InputError("The job has no RocksDB state: it has no keyed state, or its code sets another backend.")
     shared = rocksdb_budget(options, split, slots).mode != "unshared"
     overridden = {
         key: " and ".join(sorted(actual[key]))
@@ -69,14 +67,10 @@ def read_back(running: RunningJob, job: Job, options: Mapping[str, str]) -> Read
 def _require_our_jvm(running: RunningJob, split: MemorySplit, collector: str) -> None:
     reported = running.ask("/taskmanagers")["taskmanagers"][0]["memoryConfiguration"]
     if split != MemorySplit(**{ours: reported[theirs] for ours, theirs in _SPLIT_FIELDS.items()}):
-        raise TrialFaultError(
-            "The TaskManager's memory split is not the one asked for. Does the image change it?"
-        )
+        raise TrialFaultError("The TaskManager's memory split is not the one asked for. Does the image change it?")
     used = read_gc_log(running.exchange.gc_log.read_text("utf-8"), 0, 0).collector
     if used not in (None, collector):
-        raise TrialFaultError(
-            f"The TaskManager runs the {used} collector, not {collector}. Does the image set one?"
-        )
+        raise TrialFaultError(f"The TaskManager runs the {used} collector, not {collector}. Does the image set one?")
 
 
 def _overridden_cache(log: str, options: Mapping[str, str], split: MemorySplit, slots: int) -> dict[str, str]:

@@ -19,9 +19,7 @@ done
 
 class RestTunnel:
     def __init__(self, jobmanager: Container) -> None:
-        self._stream: Any = jobmanager.exec_run(
-            ["bash", "-c", _RELAY], stdin=True, socket=True, tty=False
-        ).output
+        self._stream: Any = jobmanager.exec_run(["bash", "-c", _RELAY], stdin=True, socket=True, tty=False).output
         self._socket: Any = getattr(self._stream, "_sock", self._stream)
         self._socket.settimeout(_TIMEOUT_S)
         self._reader = self._socket.makefile("rb")
@@ -33,11 +31,7 @@ class RestTunnel:
             head, _, content = self._answer().partition(b"\r\n\r\n")
         except OSError:
             return None
-        return (
-            json.loads(content)
-            if head.startswith(b"HTTP/1.1 20") and content.endswith((b"}", b"]"))
-            else None
-        )
+        return json.loads(content) if head.startswith(b"HTTP/1.1 20") and content.endswith((b"}", b"]")) else None
 
     def _answer(self) -> bytes:
         answer = b""

@@ -27,10 +27,7 @@ def _layout(codecs: list[str]) -> str:
 
 def _codecs(text: str) -> str:
     return _layout(
-        [
-            f"{_CODECS.get(name, name[1:].removesuffix('Compression'))}_COMPRESSION"
-            for name in re.findall(r"k\w+", text)
-        ]
+        [f"{_CODECS.get(name, name[1:].removesuffix('Compression'))}_COMPRESSION" for name in re.findall(r"k\w+", text)]
     )
 
 

@@ -32,14 +32,14 @@ class RealRunner:
     def identity(self) -> str:
         return self._identity
 
-    def calibrate(self) -> Measurement:
+    def calibrate(self, options: Mapping[str, str]) -> Measurement:
         def drain(trial: Trial, running: RunningJob) -> None:
             trial.enter("capacity")
             timing = self._job.timing
             paced = self._paced_input(running)
             trial.figures["capacity_eps"] = drain_rate_eps(running, paced, timing.warmup_s, timing.burst_s)
 
-        return self._run(self._job.baseline, drain)
+        return self._run(options, drain)
 
     def measure(self, options: Mapping[str, str], rate_eps: float | None) -> Measurement:
         def measure(trial: Trial, running: RunningJob) -> None:

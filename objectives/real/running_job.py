@@ -20,9 +20,7 @@ _ENDED = {"FAILED", "FAILING", "CANCELED", "FINISHED", "SUSPENDED"}
 
 
 class RunningJob:
-    def __init__(
-        self, cluster: Cluster, exchange: Exchange, sampling: Sampling, secrets: frozenset[str]
-    ) -> None:
+    def __init__(self, cluster: Cluster, exchange: Exchange, sampling: Sampling, secrets: frozenset[str]) -> None:
         self.cluster, self.exchange, self.sampling = cluster, exchange, sampling
         self._secrets = secrets
         self._checked = 0.0

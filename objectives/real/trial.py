@@ -26,9 +26,7 @@ _MAX_WINDOWS = 20
 
 
 class Trial:
-    def __init__(
-        self, job: Job, options: Mapping[str, str], running: RunningJob, on_phase: PhaseListener
-    ) -> None:
+    def __init__(self, job: Job, options: Mapping[str, str], running: RunningJob, on_phase: PhaseListener) -> None:
         self._job, self._options, self._running, self._on_phase = job, options, running, on_phase
         self._entered: dict[str, float] = {}
         self.figures: dict[str, Any] = {}
@@ -108,9 +106,7 @@ class Trial:
         since_s = self._entered.get("window", max(self._entered.values()))
         caches = [sample.page_cache_bytes for sample in series[-10:] if sample.page_cache_bytes is not None]
         times = [*self._entered.values(), now]
-        gc = read_gc_log(
-            self._running.exchange.gc_log.read_text("utf-8"), since_s, self._entered.get("burst", now)
-        )
+        gc = read_gc_log(self._running.exchange.gc_log.read_text("utf-8"), since_s, self._entered.get("burst", now))
         return Measurement(
             source="measured",
             outcome=outcome,

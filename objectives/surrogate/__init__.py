@@ -23,11 +23,11 @@ class SurrogateRunner:
     def identity(self) -> str:
         return hashlib.sha256(repr((self._constants, self._job.workload.profile)).encode()).hexdigest()
 
-    def calibrate(self) -> Measurement:
-        return self._predict(self._job.baseline, 1000.0)
+    def calibrate(self, options: Mapping[str, str]) -> Measurement:
+        return self._predict(options, 1000.0)
 
     def measure(self, options: Mapping[str, str], rate_eps: float | None) -> Measurement:
-        rate_eps = rate_eps or _USUAL_LOAD * (self.calibrate().capacity_eps or 1)
+        rate_eps = rate_eps or _USUAL_LOAD * (self.calibrate(self._job.baseline).capacity_eps or 1)
         return self._job.require.judge(self._predict(options, rate_eps))
 
     def _predict(self, options: Mapping[str, str], rate_eps: float) -> Measurement:

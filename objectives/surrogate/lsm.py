@@ -57,15 +57,11 @@ class Tree:
         flushes_per_s = np.maximum(1, between_checkpoints / flush_bytes + 0.5) / s.interval_s
 
         def write_s_a_byte(codec: Array) -> Array:
-            return 1e-9 * (
-                c.write_ns_a_byte + _by_codec(codec, 0, c.fast_write_ns_a_byte, c.dense_write_ns_a_byte)
-            )
+            return 1e-9 * (c.write_ns_a_byte + _by_codec(codec, 0, c.fast_write_ns_a_byte, c.dense_write_ns_a_byte))
 
         upper_cost, lower_cost = write_s_a_byte(s.upper_codec), write_s_a_byte(s.lower_codec)
         # Level 0 files span all keys, so each compaction out of it rewrites level 1.
-        rewritten = (
-            flushes_per_s / _FILES_A_COMPACTION * c.rewrite_share * self._upper_share * self._state_bytes
-        )
+        rewritten = flushes_per_s / _FILES_A_COMPACTION * c.rewrite_share * self._upper_share * self._state_bytes
         pushed_down = written * (self._levels - 1)
         # Only one compaction out of level 0 runs at a time. Where it cannot keep up, it takes more files at once.
         spare_threads = s.threads > 2
@@ -73,9 +69,7 @@ class Tree:
         rewritten = rewritten / backlog
         level_0_files = _FILES_A_COMPACTION * (backlog - 0.4)
         flush_s = np.minimum(between_checkpoints, flush_bytes) * upper_cost
-        waiting_for_flush = np.maximum(
-            0, 1 - (s.buffer_count - merged) / np.maximum(written * upper_cost, 1e-9)
-        )
+        waiting_for_flush = np.maximum(0, 1 - (s.buffer_count - merged) / np.maximum(written * upper_cost, 1e-9))
         return Writes(
             memtable_bytes=np.minimum(between_checkpoints, flush_bytes * s.buffer_count / merged),
             flush_s=flush_s,
@@ -111,9 +105,7 @@ class Tree:
         def read_ns_a_byte(codec: Array) -> Array:
             return c.copy_ns_a_byte + _by_codec(codec, 0, c.fast_read_ns_a_byte, c.dense_read_ns_a_byte)
 
-        decode_us = (
-            s.block_bytes * self._mixed(read_ns_a_byte(s.upper_codec), read_ns_a_byte(s.lower_codec)) / 1000
-        )
+        decode_us = s.block_bytes * self._mixed(read_ns_a_byte(s.upper_codec), read_ns_a_byte(s.lower_codec)) / 1000
         on_disk = np.exp(-2 * c.page_cache_efficiency * page_cache_bytes / self.disk_bytes)
         cost_us = (
             (p.gets + in_vain) * c.probe_us

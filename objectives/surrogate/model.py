@@ -90,8 +90,6 @@ def _resident_bytes(job: Job, s: Settings, c: Constants, caches: Array, writes: 
     profile, slots = job.workload.profile, job.container.slots
     # A restore fills the write buffers, however short the checkpoint interval.
     unbounded = np.maximum(writes.memtable_bytes, np.minimum(s.buffer_bytes * 2, profile.state_bytes / slots))
-    rocksdb = (
-        c.cache_overhead * (caches + slots * (1 - s.shared) * unbounded) + s.threads * c.thread_mib * MIB
-    )
+    rocksdb = c.cache_overhead * (caches + slots * (1 - s.shared) * unbounded) + s.threads * c.thread_mib * MIB
     workers = slots * profile.python * _PYTHON_WORKER_BYTES
     return np.asarray(s.heap_bytes + s.network_bytes + c.jvm_native_mib * MIB + rocksdb + workers)

@@ -52,8 +52,7 @@ def _row(job: Job, options: Mapping[str, str]) -> dict[str, float]:
     budget = rocksdb_budget(options, split, job.container.slots, python=job.workload.profile.python)
     shared = budget.mode != "unshared"
     codecs = [
-        _CODEC_KINDS.get(name.upper().split("_")[0], DENSE)
-        for name in read(options, keys.COMPRESSION, parse_list)
+        _CODEC_KINDS.get(name.upper().split("_")[0], DENSE) for name in read(options, keys.COMPRESSION, parse_list)
     ]
     return {
         "heap_bytes": split.heap,

@@ -78,9 +78,7 @@ def window_aggregate(shape: Shape) -> SqlWorkload:
         "INSERT INTO totals SELECT id, COUNT(*), LAST_VALUE(payload) FROM events"
         " GROUP BY id, TUMBLE(ts, INTERVAL '30' DAY)",
     )
-    profile = replace(
-        shape.profile("window-aggregate"), gets=1.0, absent_gets=0.0, writes=1.0, column_families=3
-    )
+    profile = replace(shape.profile("window-aggregate"), gets=1.0, absent_gets=0.0, writes=1.0, column_families=3)
     return SqlWorkload(statements, {"events": Feed(1.0, (event,))}, shape.keys, profile)
 
 
@@ -95,9 +93,7 @@ def deduplication(shape: Shape) -> SqlWorkload:
         " ROW_NUMBER() OVER (PARTITION BY id, payload ORDER BY seen) AS n FROM events) WHERE n = 1",
     )
     new = 1 - (1 / 1.2) ** (1 - shape.skew)
-    profile = replace(
-        shape.profile("deduplication"), gets=1 - new, absent_gets=new, writes=new, column_families=1
-    )
+    profile = replace(shape.profile("deduplication"), gets=1 - new, absent_gets=new, writes=new, column_families=1)
     return SqlWorkload(statements, {"events": Feed(1.0, (event,))}, shape.keys, profile)
 
 

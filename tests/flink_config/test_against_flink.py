@@ -55,9 +55,7 @@ def memory_case(rng):
 
     def fraction(high):
         return (
-            rng.choice(["0", "1", "-0.1"])
-            if rng.random() < 0.04
-            else f"{rng.uniform(0, high):.{rng.randint(1, 9)}f}"
+            rng.choice(["0", "1", "-0.1"]) if rng.random() < 0.04 else f"{rng.uniform(0, high):.{rng.randint(1, 9)}f}"
         )
 
     scale = rng.choice([1500, 6000, 60000])
@@ -115,16 +113,10 @@ def test_rocksdb_values_are_refused_as_flink_refuses_them(flink):
         ["0", "-1", "+3", "2.0", "3000000000", "x"],
     )
     values = {
-        **dict.fromkeys(
-            ["writebuffer.size", "block.blocksize", "block.cache-size", "block.metadata-blocksize"], sizes
-        ),
-        **dict.fromkeys(
-            ["compaction.level.max-size-level-base", "compaction.level.target-file-size-base"], sizes
-        ),
+        **dict.fromkeys(["writebuffer.size", "block.blocksize", "block.cache-size", "block.metadata-blocksize"], sizes),
+        **dict.fromkeys(["compaction.level.max-size-level-base", "compaction.level.target-file-size-base"], sizes),
         **dict.fromkeys(["log.max-file-size", "write-batch-size"], sizes),
-        **dict.fromkeys(
-            ["thread.num", "writebuffer.count", "writebuffer.number-to-merge", "log.file-num"], counts
-        ),
+        **dict.fromkeys(["thread.num", "writebuffer.count", "writebuffer.number-to-merge", "log.file-num"], counts),
         "files.open": counts,
         "use-bloom-filter": ["TRUE", "yes", "1"],
         "bloom-filter.bits-per-key": ["10", "1e1", "9.5d", "9,5"],
@@ -156,9 +148,7 @@ def test_rocksdb_values_are_refused_as_flink_refuses_them(flink):
     assert disagreements == []
 
 
-@pytest.mark.parametrize(
-    "text", ["30s", "5 min", "2m", "1H", "250", "3 days", "1.5s", "5mins", "10 secs", "-1s"]
-)
+@pytest.mark.parametrize("text", ["30s", "5 min", "2m", "1H", "250", "3 days", "1.5s", "5mins", "10 secs", "-1s"])
 def test_durations(flink, text):
     try:
         ours = parse_duration(text) * 1000
@@ -230,14 +220,9 @@ def test_flink_conf_is_read_as_flink_1_reads_it(flink):
     for _ in range(300):
         text = "k: v\n" + "".join(rng.choices(pieces, k=40))
         folder = flink.folder(text, "flink-conf.yaml")
-        assert read_config(folder / "flink-conf.yaml").options == canonical(flink.ask(folder)["options"]), (
-            text
-        )
+        assert read_config(folder / "flink-conf.yaml").options == canonical(flink.ask(folder)["options"]), text
     folder = flink.folder(
         "taskmanager.memory.process.size: 2g\ntaskmanager.network.numberOfBuffers: 3000\n", "flink-conf.yaml"
     )
     assert our_split(read_config(folder / "flink-conf.yaml").options) == flinks_split(flink.ask(folder))
-    assert (
-        flink.ask(flink.folder("\ufefftaskmanager.memory.process.size: 2g\n", "flink-conf.yaml"))["memory"]
-        is None
-    )
+    assert flink.ask(flink.folder("\ufefftaskmanager.memory.process.size: 2g\n", "flink-conf.yaml"))["memory"] is None

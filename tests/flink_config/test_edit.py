@@ -14,9 +14,7 @@ from flink_config.files import read_config
 NAMES = ["flink-conf.yaml", "config.yaml", "flinkdeployment.yaml", "configmap.yaml", "compose.yaml"]
 THREADS = keys.ROCKSDB + "thread.num"
 LAYOUT = "LZ4_COMPRESSION;LZ4_COMPRESSION;ZSTD_COMPRESSION"
-TUNED = ConfigChanges(
-    {keys.MANAGED_FRACTION: "0.55", THREADS: "4", keys.COMPRESSION: LAYOUT}, [keys.MANAGED_SIZE]
-)
+TUNED = ConfigChanges({keys.MANAGED_FRACTION: "0.55", THREADS: "4", keys.COMPRESSION: LAYOUT}, [keys.MANAGED_SIZE])
 SAVED_AS = {
     "clean": lambda text: text,
     "windows": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
@@ -51,46 +49,34 @@ def test_an_edit_changes_its_lines_only_and_once(sample, write, name, saved_as):
     assert (again.changed, again.diff()) == (False, "")
 
 
-@pytest.mark.parametrize(
-    "tool", [["patch", "-p1", "--binary", "--fuzz=0"], ["git", "apply"]], ids=["patch", "git"]
-)
+@pytest.mark.parametrize("tool", [["patch", "-p1", "--binary", "--fuzz=0"], ["git", "apply"]], ids=["patch", "git"])
 @pytest.mark.parametrize("saved_as", SAVED_AS)
 @pytest.mark.parametrize("name", NAMES)
 def test_the_diff_applies(sample, write, name, saved_as, tool):
     path = write(name, SAVED_AS[saved_as](sample(name).read_text()))
-    edit = edited(
-        path, ConfigChanges({**TUNED.overrides, "execution.checkpointing.timeout": "5min"}, TUNED.removals)
-    )
+    edit = edited(path, ConfigChanges({**TUNED.overrides, "execution.checkpointing.timeout": "5min"}, TUNED.removals))
     subprocess.run(tool, input=edit.diff().encode(), cwd=path.parent, check=True, capture_output=True)
     assert path.read_bytes().decode() == edit.after
     assert "hunter2" not in edit.diff() + repr(edit)
 
 
 def test_a_change_between_two_secrets(write):
-    path = write(
-        "config.yaml", f"a.password: |\n  one\n  hunter2\n{THREADS}: 2\nurl: x://u:hunter2@h\nz: 1\n"
-    )
+    path = write("config.yaml", f"a.password: |\n  one\n  hunter2\n{THREADS}: 2\nurl: x://u:hunter2@h\nz: 1\n")
     edit = edited(path, ConfigChanges({THREADS: "4"}))
     assert "hunter2" not in edit.diff()
     assert "git apply --unidiff-zero" in edit.diff()
-    subprocess.run(
-        ["patch", "-p1"], input=edit.diff().encode(), cwd=path.parent, check=True, capture_output=True
-    )
+    subprocess.run(["patch", "-p1"], input=edit.diff().encode(), cwd=path.parent, check=True, capture_output=True)
     assert path.read_text() == edit.after
 
 
 def test_a_secret_on_a_changed_line_is_hidden(write):
-    edit = edited(
-        write("config.yaml", f"{{{THREADS}: 2, s3.secret-key: hunter2}}\n"), ConfigChanges({THREADS: "4"})
-    )
+    edit = edited(write("config.yaml", f"{{{THREADS}: 2, s3.secret-key: hunter2}}\n"), ConfigChanges({THREADS: "4"}))
     assert "hunter2" not in edit.diff()
     assert edit.after == f"{{{THREADS}: 4, s3.secret-key: hunter2}}\n"
 
 
 def test_nesting_quotes_and_comments_stay(sample):
-    edit = edited(
-        sample("config.yaml"), ConfigChanges({**TUNED.overrides, keys.PROCESS_SIZE: "4g"}, TUNED.removals)
-    )
+    edit = edited(sample("config.yaml"), ConfigChanges({**TUNED.overrides, keys.PROCESS_SIZE: "4g"}, TUNED.removals))
     assert changed_lines(edit) == [
         "-      size: '3g'   # as the node allows",
         "+      size: '4g'   # as the node allows",
@@ -103,18 +89,14 @@ def test_nesting_quotes_and_comments_stay(sample):
 
 
 def test_a_flinkdeployment_gets_strings_and_its_resource_changed(sample):
-    changes = ConfigChanges(
-        {**TUNED.overrides, keys.PROCESS_SIZE: "4g", keys.ROCKSDB + "use-bloom-filter": "true"}
-    )
+    changes = ConfigChanges({**TUNED.overrides, keys.PROCESS_SIZE: "4g", keys.ROCKSDB + "use-bloom-filter": "true"})
     spec = YAML(typ="safe").load(edited(sample("flinkdeployment.yaml"), changes).after)["spec"]
     assert {type(value) for value in spec["flinkConfiguration"].values()} == {str}
     assert spec["taskManager"]["resource"]["memory"] == "4096Mi"
 
 
 def test_old_names_and_repeats_of_a_changed_key(write):
-    text = (
-        f"state.backend.incremental: false # slow\n{THREADS}: 1\n{THREADS}: 2\ntaskmanager.memory.size: 1g\n"
-    )
+    text = f"state.backend.incremental: false # slow\n{THREADS}: 1\n{THREADS}: 2\ntaskmanager.memory.size: 1g\n"
     changes = ConfigChanges({keys.INCREMENTAL: "true", THREADS: "4"}, [keys.MANAGED_SIZE])
     assert (
         edited(write("flink-conf.yaml", text), changes).after
@@ -148,8 +130,7 @@ def test_compose_gets_job_settings_on_both_services(sample):
         ("config.yaml", "state:\n  backend: rocksdb\n  notes: >\n    two\n    lines\n\n# end\n"),
         (
             "compose.yaml",
-            "services:\n  taskmanager:\n    environment:\n    - |\n"
-            f"      FLINK_PROPERTIES={keys.MANAGED_SIZE}: 1g\n",
+            f"services:\n  taskmanager:\n    environment:\n    - |\n      FLINK_PROPERTIES={keys.MANAGED_SIZE}: 1g\n",
         ),
         (
             "compose.yaml",
@@ -247,10 +228,7 @@ def test_the_sql_snippet_sets_what_sql_can(write):
 
 def test_cautions(sample, write):
     assert cautions(read_config(sample("flinkdeployment.yaml"))) == []
-    text = (
-        DEPLOYMENT
-        + '  job: {jarURI: x}\n  flinkConfiguration: {job.autoscaler.memory.tuning.enabled: "true"}\n'
-    )
+    text = DEPLOYMENT + '  job: {jarURI: x}\n  flinkConfiguration: {job.autoscaler.memory.tuning.enabled: "true"}\n'
     stateless, autotuning = cautions(read_config(write("a.yaml", text)))
     assert "drops the job's state" in stateless
     assert "overwrite" in autotuning

@@ -25,8 +25,7 @@ SAVED_AS = {
     "trailing-spaces": lambda text: text.replace("\n", "  \n"),
 }
 DEPLOYMENT = (
-    "apiVersion: flink.apache.org/v1beta1\nkind: FlinkDeployment\n"
-    "metadata: {name: %s}\nspec:\n  taskManager: %s\n"
+    "apiVersion: flink.apache.org/v1beta1\nkind: FlinkDeployment\nmetadata: {name: %s}\nspec:\n  taskManager: %s\n"
 )
 
 
@@ -51,9 +50,7 @@ def test_every_format_gives_the_same_task_manager(sample, write, name, saved_as)
 
 def test_a_flinkdeployments_job(sample):
     config = read_config(sample("flinkdeployment.yaml"))
-    assert config.job == Job(
-        "local:///opt/flink/usrlib/sessions.jar", "example.Sessions", ("--gap", "30"), "savepoint"
-    )
+    assert config.job == Job("local:///opt/flink/usrlib/sessions.jar", "example.Sessions", ("--gap", "30"), "savepoint")
     assert (config.parallelism, config.image) == (6, "registry.example/sessions:7.1")
     assert "hunter2" not in repr(config)
 
@@ -77,9 +74,7 @@ def test_operator_resources(write, task_manager, process, limit):
 
 
 def test_several_deployments_are_never_mixed(write):
-    path = write(
-        "jobs.yaml", "---\n".join(DEPLOYMENT % (n, f"{{resource: {{memory: {n}g}}}}") for n in (2, 4))
-    )
+    path = write("jobs.yaml", "---\n".join(DEPLOYMENT % (n, f"{{resource: {{memory: {n}g}}}}") for n in (2, 4)))
     assert [config.limit_bytes for config in read_configs(path)] == [2 * GIB, 4 * GIB]
     assert read_config(path, "4").limit_bytes == 4 * GIB
     with pytest.raises(InputError, match=r"several configurations \(2, 4\)"):
@@ -108,9 +103,7 @@ services:
 
 def test_memory_set_on_the_jobmanager_service_does_not_count(sample):
     line = "        state.backend: rocksdb\n"
-    config = read_config(
-        changed(sample("compose.yaml"), line, f"{line}        {keys.MANAGED_FRACTION}: 0.1\n")
-    )
+    config = read_config(changed(sample("compose.yaml"), line, f"{line}        {keys.MANAGED_FRACTION}: 0.1\n"))
     assert keys.MANAGED_FRACTION not in config.options
     assert [(finding.code, finding.line) for finding in config.findings] == [("overridden", 9)]
 

@@ -64,6 +64,4 @@ def test_only_the_secret_is_hidden():
 
 
 def test_known_secrets_are_hidden_wherever_they_stand():
-    assert (
-        redact_text("denied for abcdef and abcd", {"abcd", "abcdef"}) == f"denied for {HIDDEN} and {HIDDEN}"
-    )
+    assert redact_text("denied for abcdef and abcd", {"abcd", "abcdef"}) == f"denied for {HIDDEN} and {HIDDEN}"

@@ -6,9 +6,7 @@ from flink_config.errors import InputError, RefusedError
 from flink_config.sizes import GIB, MIB, format_size, human_size, parse_duration, parse_quantity, parse_size
 
 
-@pytest.mark.parametrize(
-    ("text", "size"), [("64m", 64 * MIB), (" 2 GB ", 2 * GIB), ("17", 17), ("1 kibibytes", 1024)]
-)
+@pytest.mark.parametrize(("text", "size"), [("64m", 64 * MIB), (" 2 GB ", 2 * GIB), ("17", 17), ("1 kibibytes", 1024)])
 def test_flink_sizes(text, size):
     assert parse_size(text) == size
 

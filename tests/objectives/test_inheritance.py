@@ -49,5 +49,8 @@ def test_settings_that_shape_performance_come_along():
 
 def test_only_switches_and_numbers_of_the_jvm_options_come_along():
     key = "env.java.opts.all"
-    given = "-javaagent:/a.jar -XX:+UseG1GC -Dtoken=abc $(reboot) -XX:OnError=reboot -XX:MaxGCPauseMillis=50 -XX:+HeapDumpOnOutOfMemoryError"
+    given = (
+        "-javaagent:/a.jar -XX:+UseG1GC -Dtoken=abc $(date) -XX:OnError=date -XX:MaxGCPauseMillis=50"
+        " -XX:+HeapDumpOnOutOfMemoryError"
+    )
     assert inheritable({key: given}) == {key: "-XX:+UseG1GC -XX:MaxGCPauseMillis=50"}

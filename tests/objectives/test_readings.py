@@ -56,22 +56,9 @@ def test_half_a_line_from_the_job_waits_for_the_rest(tmp_path):
 @pytest.mark.parametrize(
     "stats",
     [
-        {
-            "total_rss": 900,
-            "total_cache": 400,
-            "total_shmem": 50,
-            "total_active_anon": 100,
-            "total_inactive_anon": 845,
-        },
+        {"total_rss": 900, "total_cache": 400, "total_shmem": 50, "total_active_anon": 100, "total_inactive_anon": 845},
         {"total_rss": 900, "total_cache": 400, "total_active_anon": 100, "total_inactive_anon": 850},
-        {
-            "anon": 880,
-            "file": 400,
-            "shmem": 50,
-            "kernel_stack": 5,
-            "slab_unreclaimable": 15,
-            "slab_reclaimable": 99,
-        },
+        {"anon": 880, "file": 400, "shmem": 50, "kernel_stack": 5, "slab_unreclaimable": 15, "slab_reclaimable": 99},
     ],
     ids=["v1", "v1 without shmem", "v2"],
 )
@@ -102,10 +89,7 @@ def test_a_shared_cache_counts_once(shared_by, caches):
             for kind, n in (("hit", hits), ("miss", hits / 3))
         }
         for owner in (f"{vertex}/{slot}.op.{state}" for vertex in "ab" for slot in "01" for state in "xy"):
-            metrics |= {
-                f"{owner}.rocksdb_block-cache-capacity": 100,
-                f"{owner}.rocksdb_block-cache-usage": usage,
-            }
+            metrics |= {f"{owner}.rocksdb_block-cache-capacity": 100, f"{owner}.rocksdb_block-cache-usage": usage}
         return RocksDbReading.of(metrics, shared_by=shared_by)
 
     figures = reading(70, 90).since(reading(10, 30))
@@ -114,14 +98,13 @@ def test_a_shared_cache_counts_once(shared_by, caches):
 
 
 @pytest.mark.parametrize(
-    "written",
-    ["kNoCompression:kLZ4Compression:kZSTD", "kNoCompression:{kLZ4Compression}:{kZSTD}"],
-    ids=["2.x", "1.20"],
+    "written", ["kNoCompression:kLZ4Compression:kZSTD", "kNoCompression:{kLZ4Compression}:{kZSTD}"], ids=["2.x", "1.20"]
 )
 def test_rocksdbs_options_read_as_flinks(written):
     actual = running_values(
         f"[CFOptions]\n  compression_per_level={written}\n  write_buffer_size=65536\n  max_write_buffer_number=2\n"
-        "  min_write_buffer_number_to_merge=1\n  filter_policy=nullptr\n[CFOptions]\n  filter_policy=bloomfilter:10:false\n"
+        "  min_write_buffer_number_to_merge=1\n  filter_policy=nullptr\n"
+        "[CFOptions]\n  filter_policy=bloomfilter:10:false\n"
     )
     asked = {
         COMPRESSION: "no_compression;LZ4_COMPRESSION;ZSTD_COMPRESSION;ZSTD_COMPRESSION",
@@ -146,14 +129,8 @@ def test_a_savepoints_age_is_added_to_every_ttl():
 
 
 def test_only_the_settings_own_failures_are_results():
-    assert (
-        explain_exit("java.lang.OutOfMemoryError: Java heap space", frozenset()).outcome
-        == "jvm_out_of_memory"
-    )
+    assert explain_exit("java.lang.OutOfMemoryError: Java heap space", frozenset()).outcome == "jvm_out_of_memory"
     assert isinstance(explain_exit("java.io.IOException: No space left on device", frozenset()), MachineError)
     log = "a.b.WrapException: outer\n\tat x\nCaused by: java.net.UnknownHostException: db, with opensesame\n\tat y"
     fault = explain_exit(log, frozenset({"opensesame"}))
-    assert (
-        isinstance(fault, TrialFaultError)
-        and str(fault) == "Flink stopped: UnknownHostException: db, with ******"
-    )
+    assert isinstance(fault, TrialFaultError) and str(fault) == "Flink stopped: UnknownHostException: db, with ******"

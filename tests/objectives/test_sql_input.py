@@ -26,14 +26,7 @@ def script(text):
 
 def rows(columns, settings=None, event_time=None):
     table = Table(
-        name="t",
-        line=1,
-        feed="f",
-        ddl="",
-        columns=columns,
-        primary_key=[],
-        change_log=False,
-        event_time=event_time,
+        name="t", line=1, feed="f", ddl="", columns=columns, primary_key=[], change_log=False, event_time=event_time
     )
     return Rows(table, Column(1000, 0), settings or {}, 0.5)
 
@@ -53,7 +46,8 @@ def test_inserts_are_found_however_they_are_wrapped(wrapped):
 
 def test_connector_hints_go_and_other_hints_stay():
     ((_, text, _),) = script(
-        "INSERT INTO b /*+ OPTIONS('password'='a)b') */ SELECT /*+ OPTIONS('x'='y'), STATE_TTL('a'='1h') */ '/*+ OPTIONS() */'"
+        "INSERT INTO b /*+ OPTIONS('password'='a)b') */"
+        " SELECT /*+ OPTIONS('x'='y'), STATE_TTL('a'='1h') */ '/*+ OPTIONS() */'"
     )
     assert text == "INSERT INTO b  SELECT /*+ STATE_TTL('a'='1h') */ '/*+ OPTIONS() */'"
 

@@ -32,9 +32,7 @@ def test_connectors_are_replaced_unopened_and_schemas_and_queries_stay():
     script = "\n".join(plan.statements)
     assert [word for word in ("127.0.0.1", "kafka", "example-secret", "OPTIONS") if word in script] == []
     assert [table.name for table in plan.tables if table.is_read] == ["events", "rates"]
-    events, rates = (
-        next(table for table in plan.tables if table.name == name) for name in ("events", "rates")
-    )
+    events, rates = (next(table for table in plan.tables if table.name == name) for name in ("events", "rates"))
     assert list(events.columns["bid"].children) == ["auction", "bidder", "price", "happened", "extra"]
     assert "`offset` BIGINT METADATA VIRTUAL" in events.ddl and "WATERMARK FOR `happened`" in events.ddl
     assert "'changelog' = 'upsert'" in rates.ddl and rates.primary_key == ["category"]
@@ -51,9 +49,7 @@ def test_connectors_are_replaced_unopened_and_schemas_and_queries_stay():
             4,
             "lookup join with b",
         ),
-        pytest.param(
-            "INSERT INTO b\nSELECT nothing FROM a;", 5, "Column 'nothing' not found", marks=pytest.mark.full
-        ),
+        pytest.param("INSERT INTO b\nSELECT nothing FROM a;", 5, "Column 'nothing' not found", marks=pytest.mark.full),
         pytest.param(
             "CREATE TABLE c WITH ('connector' = 'x') AS SELECT id FROM a;\nINSERT INTO b SELECT id FROM a;",
             4,

@@ -21,9 +21,7 @@ BASELINE = {keys.PROCESS_SIZE: "2g", keys.INCREMENTAL: "true"}
 
 def job_of(name="window-aggregate", **more):
     require = Requirements(2 * GIB, GIB // 5)
-    return Job(
-        BUILTINS[name](Shape(1_400_000)), Container(2 * GIB, 2, 1), BASELINE, "G1", require, Timing(), **more
-    )
+    return Job(BUILTINS[name](Shape(1_400_000)), Container(2 * GIB, 2, 1), BASELINE, "G1", require, Timing(), **more)
 
 
 def predicted(options, rate=1000, job=None):
@@ -60,8 +58,7 @@ def test_slow_storage_bounds_the_checkpoint():
 def test_a_python_worker_takes_its_share_of_managed_memory(experiment, tmp_path):
     (tmp_path / "job.py").touch()
     java, python = (
-        predicted({}, job=experiment(f"name: x\nworkload: {{{kind}: job.py}}").job)
-        for kind in ("jar", "pyflink")
+        predicted({}, job=experiment(f"name: x\nworkload: {{{kind}: job.py}}").job) for kind in ("jar", "pyflink")
     )
     assert python.block_cache_bytes == pytest.approx(0.7 * java.block_cache_bytes)
 
@@ -69,9 +66,7 @@ def test_a_python_worker_takes_its_share_of_managed_memory(experiment, tmp_path)
 @given(
     st.sampled_from(list(BUILTINS)),
     st.lists(
-        st.tuples(st.integers(1, 70), st.integers(5, 90), st.integers(1, 512), st.booleans()),
-        min_size=1,
-        max_size=5,
+        st.tuples(st.integers(1, 70), st.integers(5, 90), st.integers(1, 512), st.booleans()), min_size=1, max_size=5
     ),
     st.floats(1, 1e6),
 )
@@ -90,6 +85,4 @@ def test_a_batch_gives_what_each_setting_gives_alone(name, points, rate):
     together = vars(predict(job, Settings.of(job, batch), rate, constants))
     alone = vars(predict(job, Settings.of(job, batch[-1:]), rate, constants))
     for figure, values in together.items():
-        assert values[-1] == pytest.approx(alone[figure][0]) and 0 <= values.min() <= values.max() < 1e15, (
-            figure
-        )
+        assert values[-1] == pytest.approx(alone[figure][0]) and 0 <= values.min() <= values.max() < 1e15, figure

@@ -41,21 +41,15 @@ def assert_quick_start(result, source):
 
 @pytest.mark.flink
 def test_a_wheel_runs_outside_the_checkout(tmp_path, small, real_home):
-    subprocess.run(
-        [sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", tmp_path, ROOT], check=True
-    )
+    subprocess.run([sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", tmp_path, ROOT], check=True)
     run = installed(tmp_path, next(tmp_path.glob("*.whl")), "--no-deps")
     # The dependencies come from this environment. Its .pth files, which lead to the checkout, are not read.
-    (next(tmp_path.glob("env/lib/*/site-packages")) / "dependencies.pth").write_text(
-        sysconfig.get_path("purelib")
-    )
+    (next(tmp_path.glob("env/lib/*/site-packages")) / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
 
     assert_quick_start(run("run", QUICKSTART, "--runner", "surrogate", home=tmp_path), "predicted")
     short = tmp_path / "short.yaml"
     short.write_text(small.read_text().replace("window: 12s", "window: 6s"))
-    assert (
-        run("run", short, "--runner", "local", "--trials", 1, home=real_home)["baseline"]["outcome"] == "ok"
-    )
+    assert run("run", short, "--runner", "local", "--trials", 1, home=real_home)["baseline"]["outcome"] == "ok"
 
 
 @pytest.mark.flink

@@ -70,9 +70,7 @@ def test_the_taskmanager_is_limited_and_has_only_loopback(calm, job):
 def test_headroom_agrees_with_the_kernel(calm, job):
     limit = job.container.memory_bytes
     assert calm.m.outcome == "ok" and calm.peak > limit / 3
-    assert calm.m.headroom_bytes + calm.m.unfilled_cache_bytes == pytest.approx(
-        limit - calm.peak, abs=0.03 * limit
-    )
+    assert calm.m.headroom_bytes + calm.m.unfilled_cache_bytes == pytest.approx(limit - calm.peak, abs=0.03 * limit)
 
 
 def test_a_freeze_shows_in_the_latency_and_loses_nothing(calm, job, real_home, own):
@@ -100,7 +98,7 @@ def test_twice_the_sustainable_rate_falls_behind(job, real_home):
     # With a longer warm-up the compiler has done its work, so that this capacity is the real one.
     job = replace(job, timing=replace(job.timing, warmup_s=10))
     runner = docker_runner(job, real_home, lambda _: None)
-    rate = 2 * runner.calibrate().capacity_eps
+    rate = 2 * runner.calibrate(job.baseline).capacity_eps
     m = runner.measure(job.baseline, rate)
     assert (m.outcome, m.feasible) == ("fell_behind", False)
     assert m.latency_p99_ms > 3000 and m.capacity_eps < rate

@@ -14,7 +14,8 @@ from tuner.experiment import load_experiment
 
 @pytest.mark.flink
 def test_init_reads_a_running_job_with_get_requests_only(jar, experiment, real_home, cli, tmp_path):
-    text = f"name: live\nworkload: {{jar: {jar()}, args: [--host]}}\ncontainer: {{memory: 1g, slots: 2}}\nmeasure: {{window: 16s}}"
+    text = f"name: live\nworkload: {{jar: {jar()}, args: [--host]}}\n"
+    text += "container: {memory: 1g, slots: 2}\nmeasure: {window: 16s}"
     job, methods = experiment(text).job, set()
     options = {**job.baseline, "state.backend.rocksdb.thread.num": "3", "s3.secret-key": "not-for-any-file"}
     with local_runner(job, real_home, print).launcher.launch(job, options, None, measured=True) as running:
@@ -36,11 +37,7 @@ def test_init_reads_a_running_job_with_get_requests_only(jar, experiment, real_h
         with HTTPServer(("127.0.0.1", 0), Proxy) as proxy:
             threading.Thread(target=proxy.serve_forever, daemon=True).start()
             done = cli(
-                "init",
-                f"http://127.0.0.1:{proxy.server_port}/#/overview",
-                "--jar",
-                job.workload.program,
-                "--json",
+                "init", f"http://127.0.0.1:{proxy.server_port}/#/overview", "--jar", job.workload.program, "--json"
             )
             proxy.shutdown()
 

@@ -66,11 +66,7 @@ def test_a_study_of_a_jar_on_flink_1_20_reaches_nothing_and_sees_its_override(
     tmp_path.chmod(0o777)
     with socket.create_server(("127.0.0.1", 0)) as on_the_host:
         targets = [f"127.0.0.1:{on_the_host.getsockname()[1]}", production.address, str(tmp_path / "touched")]
-        workload = {
-            "jar": str(jar(flink_1_20)),
-            "args": ["--host", *targets, "--password", SECRET],
-            "prefill": "2s",
-        }
+        workload = {"jar": str(jar(flink_1_20)), "args": ["--host", *targets, "--password", SECRET], "prefill": "2s"}
         (tmp_path / "e.yaml").write_text(experiment_text(workload, image(flink_1_20)))
         done = command("run", tmp_path / "e.yaml", "--trials", 2, "--json")
         on_the_host.setblocking(False)
@@ -83,10 +79,7 @@ def test_a_study_of_a_jar_on_flink_1_20_reaches_nothing_and_sees_its_override(
         assert (m["outcome"], m["latency_basis"], m["flink_version"][:4]) == ("ok", "flink_markers", "1.20")
         assert m["rate_eps"] == pytest.approx(500, rel=0.3) and m["capacity_eps"] > m["rate_eps"]
         assert m["overridden"] == {WRITE_BUFFER_SIZE: "7m"}
-    assert (
-        result["trials"][1]["changes"][WRITE_BUFFER_SIZE] == "32m"
-        and WRITE_BUFFER_SIZE not in result["changes"]
-    )
+    assert result["trials"][1]["changes"][WRITE_BUFFER_SIZE] == "32m" and WRITE_BUFFER_SIZE not in result["changes"]
     assert any(f"overrides {WRITE_BUFFER_SIZE}" in note for note in result["notes"])
     stored = [*real_home.glob("*.db"), *(file for file in real_home.glob("artifacts/**/*") if file.is_file())]
     assert [file for file in stored if SECRET.encode() in file.read_bytes()] == []
@@ -108,9 +101,7 @@ def test_a_jar_reaches_a_named_network_and_starts_from_a_savepoint_that_it_canno
         if phase == "restore":
             writable.extend(mount["Source"] for mount in own("taskmanager").attrs["Mounts"] if mount["RW"])
 
-    second = experiment(
-        experiment_text({**workload, "prefill": None, "savepoint": str(savepoint.folder)}, image())
-    ).job
+    second = experiment(experiment_text({**workload, "prefill": None, "savepoint": str(savepoint.folder)}, image())).job
     runner = docker_runner(second, real_home, on_phase)
     assert runner.measure(second.baseline, None).outcome == "ok"
     # With no prefill of its own, all of this state came from the user's savepoint.
@@ -122,11 +113,7 @@ def test_a_jar_reaches_a_named_network_and_starts_from_a_savepoint_that_it_canno
 @pytest.mark.full
 def test_a_study_of_a_pyflink_job_counts_its_worker(command, image, tmp_path):
     ballast = 300
-    workload = {
-        "pyflink": str(Path(__file__).parent / "jobs/counter.py"),
-        "args": [str(ballast)],
-        "prefill": "3s",
-    }
+    workload = {"pyflink": str(Path(__file__).parent / "jobs/counter.py"), "args": [str(ballast)], "prefill": "3s"}
     (tmp_path / "e.yaml").write_text(experiment_text(workload, image(python=True), "1536m"))
     baseline, other = command("run", tmp_path / "e.yaml", "--trials", 2, "--json").json["trials"]
 

@@ -24,18 +24,14 @@ def test_the_walk_through(command, image, tmp_path, real_home):
     """Runs the page's own commands, with less state and time than the page gives the study."""
     image()
     page = (ROOT / "docs/own-job.md").read_text()
-    check, init, run, preview, write = (
-        shlex.split(line) for line in re.findall(r"(?m)^flink-tuner (.*)$", page)[:5]
-    )
+    check, init, run, preview, write = (shlex.split(line) for line in re.findall(r"(?m)^flink-tuner (.*)$", page)[:5])
     folder = Path(shutil.copytree(ROOT / "experiments/own-job", tmp_path / "job"))
     deployment, script, production = (
         folder / "deployment.yaml",
         folder / "paid-orders.sql",
         socket.create_server(("127.0.0.1", 0)),
     )
-    script.write_text(
-        script.read_text().replace("kafka.example:9092", f"127.0.0.1:{production.getsockname()[1]}")
-    )
+    script.write_text(script.read_text().replace("kafka.example:9092", f"127.0.0.1:{production.getsockname()[1]}"))
     # So little memory for RocksDB that another setting is sure to beat it.
     deployment.write_text(deployment.read_text().replace("managed.size: 96m", "managed.size: 1m"))
     before, outputs = deployment.read_text(), []
@@ -59,11 +55,7 @@ def test_the_walk_through(command, image, tmp_path, real_home):
         assert result["recommended"]["output_rows"] > 1000 and result["removals"] == [MANAGED_SIZE]
 
         diff = step(*preview)
-        assert (
-            f"-    {MANAGED_SIZE}" in diff.out
-            and "stateless" in diff.err
-            and deployment.read_text() == before
-        )
+        assert f"-    {MANAGED_SIZE}" in diff.out and "stateless" in diff.err and deployment.read_text() == before
         assert step(*write).out == diff.out
         after = deployment.read_text()
         assert read_config(deployment).options.items() >= result["changes"].items()
@@ -81,18 +73,14 @@ def test_the_walk_through(command, image, tmp_path, real_home):
         *real_home.glob("*.db"),
         *(file for file in real_home.glob("artifacts/**/*") if file.is_file()),
     ]
-    everything = (
-        b"".join(file.read_bytes() for file in stored) + "".join(o.out + o.err for o in outputs).encode()
-    )
+    everything = b"".join(file.read_bytes() for file in stored) + "".join(o.out + o.err for o in outputs).encode()
     assert [secret for secret in SECRETS if secret.encode() in everything] == []
 
 
 @pytest.mark.full
 @pytest.mark.parametrize("version", ["2.x", "1.20"])
 def test_nexmark_shapes_run_in_two_slots(version, request, experiment, image, real_home, tmp_path):
-    (tmp_path / "rates.csv").write_text(
-        "category;fee;active;since\n1;0.5;true;2024-01-01\n2;;false;2024-02-01\n"
-    )
+    (tmp_path / "rates.csv").write_text("category;fee;active;since\n1;0.5;true;2024-01-01\n2;;false;2024-02-01\n")
     events = {
         "kind": {"values": [0, 1, 1, 1, *[2] * 16]},
         "person.state": {"values": ["OR", "WA"]},
@@ -126,9 +114,7 @@ def test_a_function_from_the_users_jar_runs_only_in_the_trial(experiment, image,
         "public class Twice extends org.apache.flink.table.functions.ScalarFunction {"
         f' static {{ new java.io.File("{touched}").mkdir(); }} public Long eval(Long n) {{ return 2 * n; }} }}'
     )
-    subprocess.run(
-        ["javac", "-proc:none", "-cp", f"{flink_home()}/lib/*", "Twice.java"], cwd=tmp_path, check=True
-    )
+    subprocess.run(["javac", "-proc:none", "-cp", f"{flink_home()}/lib/*", "Twice.java"], cwd=tmp_path, check=True)
     subprocess.run(["jar", "cf", "twice.jar", "Twice.class"], cwd=tmp_path, check=True)
     (tmp_path / "job.sql").write_text(
         "CREATE FUNCTION twice AS 'Twice';"

@@ -44,10 +44,7 @@ def test_the_presets():
 
 
 def test_ranges_follow_the_container():
-    small, large = (
-        domains({}),
-        domains({}, baseline={keys.PROCESS_SIZE: "16g"}, box=Container(16 * GIB, 8, 4)),
-    )
+    small, large = (domains({}), domains({}, baseline={keys.PROCESS_SIZE: "16g"}, box=Container(16 * GIB, 8, 4)))
     assert (small["managed_fraction"].high, large["managed_fraction"].high) == (0.71, 0.85)
     assert (small["compaction_threads"].high, large["compaction_threads"].high) == (4, 16)
     crowded = domains({}, box=Container(2 * GIB, 2, 8))
@@ -56,9 +53,7 @@ def test_ranges_follow_the_container():
 
 @given(st.integers(1000, 65536), st.integers(1, 4))
 def test_both_ends_of_the_fraction_start(memory_mib, slots):
-    space = build_space(
-        {keys.PROCESS_SIZE: f"{memory_mib}m"}, Container(memory_mib * MIB, 2, slots), "core", {}
-    )
+    space = build_space({keys.PROCESS_SIZE: f"{memory_mib}m"}, Container(memory_mib * MIB, 2, slots), "core", {})
     for fraction in space.knobs[0].extremes:
         options = space.options({"managed_fraction": fraction})
         validate(options, slots)

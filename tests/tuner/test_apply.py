@@ -9,13 +9,7 @@ from objectives.surrogate import SurrogateRunner
 
 pytestmark = pytest.mark.usefixtures("no_mlflow")
 TESTS = Path(__file__).parent.parent
-GOOD = {
-    "outcome": "ok",
-    "headroom_bytes": 2 << 30,
-    "capacity_eps": 1e6,
-    "heap_after_gc_share": 0.1,
-    "gc_time_share": 0,
-}
+GOOD = {"outcome": "ok", "headroom_bytes": 2 << 30, "capacity_eps": 1e6, "heap_after_gc_share": 0.1, "gc_time_share": 0}
 
 
 @pytest.fixture
@@ -24,9 +18,7 @@ def studied(cli, job_file, scripted, tmp_path):
 
     def study(source=TESTS.parent / "experiments/own-job/deployment.yaml"):
         path = Path(shutil.copy(source, tmp_path))
-        scripted(
-            *({**GOOD, "latency_p99_ms": a, "checkpoint_s": b} for a, b in ((900, 3), (100, 2), (200, 1)))
-        )
+        scripted(*({**GOOD, "latency_p99_ms": a, "checkpoint_s": b} for a, b in ((900, 3), (100, 2), (200, 1))))
         return path, cli("run", job_file(f"flink: {path.name}"), "--trials", 3, "--json").json
 
     return study
@@ -65,11 +57,7 @@ def test_pick(cli, studied):
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
-        (
-            "managed.size: 96m",
-            "managed.size: 128m",
-            ":13: taskmanager.memory.managed.size: is 128m here and was 96m",
-        ),
+        ("managed.size: 96m", "managed.size: 128m", ":13: taskmanager.memory.managed.size: is 128m here and was 96m"),
         ("memory: 1280m", "memory: 2g", "the memory limit is 2 GiB here"),
         ('Slots: "1"', 'Slots: "2"', "is 2 here and was 1"),
         ("cpu: 2", "cpu: 4", "CPUs is 4 here"),
@@ -107,8 +95,5 @@ def test_helm_and_sql_get_a_snippet(cli, studied):
     path, result = studied(TESTS / "flink_config/samples/values.yaml")
     fraction = result["changes"][keys.MANAGED_FRACTION]
     assert f'  {keys.MANAGED_FRACTION}: "{fraction}"\n' in cli("apply", "job", path).out
-    assert (
-        f"SET '{keys.WRITE_BUFFER_SIZE}' = "
-        in cli("apply", "job", TESTS / "flink_config/samples/job.sql").out
-    )
+    assert f"SET '{keys.WRITE_BUFFER_SIZE}' = " in cli("apply", "job", TESTS / "flink_config/samples/job.sql").out
     cli("apply", "job", path, "--write").refused(2, "paste the snippet")

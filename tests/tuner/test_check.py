@@ -65,7 +65,5 @@ def test_bad_input_is_left_to_the_caller_with_nothing_printed(tmp_path):
 
 def test_imports_nothing_slow():
     code = "import sys, tuner.cli.check; print(*sys.modules)"
-    loaded = subprocess.run(
-        [sys.executable, "-c", code], cwd=ROOT, check=True, capture_output=True, text=True
-    )
+    loaded = subprocess.run([sys.executable, "-c", code], cwd=ROOT, check=True, capture_output=True, text=True)
     assert not {"mlflow", "pyflink", "optuna", "docker", "numpy"} & set(loaded.stdout.split())

@@ -24,9 +24,7 @@ def test_two_keys_are_enough(experiment):
     assert (job.container, job.collector, made.rate) == (Container(2 * GIB, 2, 1), "G1", Share(0.7))
     assert job.baseline == {keys.BACKEND: "rocksdb", keys.INCREMENTAL: "true", keys.PROCESS_SIZE: "2g"}
     assert job.require.headroom_bytes == round(0.1 * 2 * GIB)
-    most_managed = split_memory(
-        made.space.options({"managed_fraction": made.space.knobs[0].extremes[1]})
-    ).managed
+    most_managed = split_memory(made.space.options({"managed_fraction": made.space.knobs[0].extremes[1]})).managed
     assert job.workload.profile.state_bytes > most_managed
 
 
@@ -62,8 +60,7 @@ def test_the_container_comes_from_the_config_file(experiment):
 
 def test_a_scaled_taskmanager_keeps_productions_collector_and_proportions(experiment):
     made = experiment(
-        LEAST
-        + "container: {memory: 1536m, cpus: 1, slots: 1, scaled_from: {memory: 12g, cpus: 8, slots: 8}}\n"
+        LEAST + "container: {memory: 1536m, cpus: 1, slots: 1, scaled_from: {memory: 12g, cpus: 8, slots: 8}}\n"
         "flink: {taskmanager.memory.managed.size: 5g, taskmanager.memory.network.min: 1g}"
     )
     small, real = split_memory(made.job.baseline), split_memory(made.baseline.production_options)
@@ -101,17 +98,11 @@ def test_a_file_saved_on_windows_is_the_same_experiment(experiment):
         ("require: {headroom: 4g}", "more than the container's memory"),
         ("budget: {trials: '1,000'}", "could be read two ways"),
         ("budget: {trials: 8.000}", "not a whole number"),
-        (
-            "search: {managed_fraction: [0.6, 0.3]}",
-            "search.managed_fraction: the range from 0.6 to 0.3 is empty",
-        ),
+        ("search: {managed_fraction: [0.6, 0.3]}", "search.managed_fraction: the range from 0.6 to 0.3 is empty"),
         ("search: {managed_fraction: [0.8, 0.9]}", "Flink would refuse 0.8"),
         ("search: everything", "is not a preset"),
         ("search: {execution.checkpointing.dir: 's3://bucket'}", "a trial does not take this option"),
-        (
-            "flink: {state.backend.rocksdb.writebufer.count: 3}",
-            "did you mean state.backend.rocksdb.writebuffer.count?",
-        ),
+        ("flink: {state.backend.rocksdb.writebufer.count: 3}", "did you mean state.backend.rocksdb.writebuffer.count?"),
         ("flink: {taskmanager.memory.managed.fraction: 1.5}", "taskmanager.memory.managed.fraction: "),
         ("flink: {state.backend: hashmap}", "only RocksDB can be tuned"),
         ("flink: missing.yaml", "does not exist"),

@@ -13,9 +13,7 @@ def test_no_engine(cli, job_file, tmp_path, monkeypatch):
 
 @pytest.mark.docker
 def test_no_image(cli, job_file):
-    cli("run", job_file("container: {image: 'absent:1'}")).refused(
-        3, "no image absent:1", "docker pull absent:1"
-    )
+    cli("run", job_file("container: {image: 'absent:1'}")).refused(3, "no image absent:1", "docker pull absent:1")
 
 
 def test_no_java(cli, job_file, tmp_path, monkeypatch):
@@ -42,9 +40,7 @@ def test_bad_arguments(cli, job_file):
     cli("run", path, "--budget", "2").refused(2, "--budget", "with its unit")
     cli("run", path, "--storage", "user:hunter2").refused(2, "not a database URL")
     cli("show", "other").refused(2, "No study of 'other'")
-    cli("trial", path, "--set", "state.backend.rocksdb.compression=lz4").refused(
-        2, f"did you mean {keys.COMPRESSION}?"
-    )
+    cli("trial", path, "--set", "state.backend.rocksdb.compression=lz4").refused(2, f"did you mean {keys.COMPRESSION}?")
     cli("trial", path, "--set", f"{keys.COMPRESSION}=LZ4").refused(2, "LZ4_COMPRESSION")
     cli("trial", path, "--set", "state.checkpoints.dir=s3://bucket").refused(2, "does not take this option")
 
@@ -62,8 +58,5 @@ def test_trial_removes_what_would_cancel_a_setting(cli, job_file):
     )
     done = cli("trial", path, "--set", f"{keys.MANAGED_FRACTION}=0.5", "--repeat", 2, "--json")
     assert (done.code, len(done.json)) == (0, 2) and keys.MANAGED_SIZE in done.err
-    assert (
-        done.json[0]["options"][keys.MANAGED_FRACTION] == "0.5"
-        and keys.MANAGED_SIZE not in done.json[0]["options"]
-    )
+    assert done.json[0]["options"][keys.MANAGED_FRACTION] == "0.5" and keys.MANAGED_SIZE not in done.json[0]["options"]
     assert cli("trial", path, "--set", f"{keys.PROCESS_SIZE}=4g").code == 1

@@ -36,15 +36,7 @@ def machine(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "name",
-    [
-        "flink-conf.yaml",
-        "config.yaml",
-        "flinkdeployment.yaml",
-        "configmap.yaml",
-        "compose.yaml",
-        "values.yaml",
-    ],
+    "name", ["flink-conf.yaml", "config.yaml", "flinkdeployment.yaml", "configmap.yaml", "compose.yaml", "values.yaml"]
 )
 def test_every_kind_of_file_gives_an_experiment_at_its_real_size(cli, name):
     made, config = (
@@ -75,10 +67,7 @@ def test_a_taskmanager_that_does_not_fit_is_scaled_and_says_so(cli, tmp_path):
     small, real = (0.4 * (limit - 1.25) + 1.1 for limit in (14, 32))
     assert made.spec.workload.state == pytest.approx(100 * GIB * small / real, rel=0.02)
     assert made.job.workload.main_class == "com.example.Big"
-    assert (
-        made.job.workload.args[:3] == ("--topic", "a: [b", "--db.password")
-        and "sesame" not in path.read_text()
-    )
+    assert made.job.workload.args[:3] == ("--topic", "a: [b", "--db.password") and "sesame" not in path.read_text()
 
 
 @given(st.integers(4, 128), st.integers(1, 32), st.integers(1, 16), st.integers(4, 64), st.integers(1, 16))

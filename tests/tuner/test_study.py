@@ -28,9 +28,7 @@ def test_the_baseline_is_first_and_a_study_resumes(cli, job_file, scripted):
 
     assert second["trials"][:3] == first["trials"] and [len(runner.asked) for runner in runners] == [3, 3]
     assert [keys.MANAGED_SIZE in m["options"] for m in second["trials"]] == [True] + [False] * 5
-    assert second["baseline"] == second["trials"][0] and second["trials"][1]["removals"] == [
-        keys.MANAGED_SIZE
-    ]
+    assert second["baseline"] == second["trials"][0] and second["trials"][1]["removals"] == [keys.MANAGED_SIZE]
     assert len({str(m["options"]) for m in second["trials"]}) == 6
     assert cli("show", "job", "--json").json == second == cli("run", path, "--trials", 6, "--json").json
 
@@ -56,11 +54,7 @@ def test_optuna_holds_the_objectives_and_constraints(cli, job_file, scripted, tm
 def test_a_changed_experiment_is_another_study(cli, job_file, scripted, change):
     runners = scripted()
     cli("run", job_file(), "--trials", 2)
-    assert (
-        len(cli("run", job_file(change), "--trials", 1, "--json").json["trials"])
-        == len(runners[1].asked)
-        == 1
-    )
+    assert len(cli("run", job_file(change), "--trials", 1, "--json").json["trials"]) == len(runners[1].asked) == 1
 
 
 def test_a_seed_repeats_a_study(cli, job_file, tmp_path):
@@ -85,29 +79,19 @@ def test_a_seed_repeats_a_study(cli, job_file, tmp_path):
 
 def test_what_flink_would_refuse_never_reaches_the_runner(cli, job_file, scripted):
     runners = scripted()
-    search = (
-        "search: {managed_fraction: [0.6, 0.7], jvm_overhead: [0.1, 0.3], write_buffer_ratio: [0.7, 0.9]}"
-    )
-    assert (
-        len(cli("run", job_file(search), "--trials", 15, "--json").json["trials"])
-        == len(runners[0].asked)
-        == 15
-    )
+    search = "search: {managed_fraction: [0.6, 0.7], jvm_overhead: [0.1, 0.3], write_buffer_ratio: [0.7, 0.9]}"
+    assert len(cli("run", job_file(search), "--trials", 15, "--json").json["trials"]) == len(runners[0].asked) == 15
     for options in runners[0].asked:
         validate(options, 1)
 
 
 def test_advice_from_a_small_taskmanager_is_for_productions(cli, job_file, scripted):
     scripted(figures(900), figures(100))
-    box = "container: {memory: 1536m, scaled_from: {memory: 16g, slots: 4}}\nsearch: {jvm_overhead: 0.2, managed_fraction: 0.3}"
+    box = "container: {memory: 1536m, scaled_from: {memory: 16g, slots: 4}}\n"
+    box += "search: {jvm_overhead: 0.2, managed_fraction: 0.3}"
     result = cli("run", job_file(box), "--trials", 2, "--json").json
-    assert result["verdict"] == "unconfirmed" and any(
-        "smaller TaskManager" in note for note in result["notes"]
-    )
-    assert (
-        keys.PROCESS_SIZE not in result["changes"]
-        and result["changes"][keys.MEMORY + "jvm-overhead.max"] == "3277m"
-    )
+    assert result["verdict"] == "unconfirmed" and any("smaller TaskManager" in note for note in result["notes"])
+    assert keys.PROCESS_SIZE not in result["changes"] and result["changes"][keys.MEMORY + "jvm-overhead.max"] == "3277m"
 
 
 def test_a_fault_is_not_scored_and_three_in_a_row_stop_the_study(cli, job_file, scripted):
@@ -143,9 +127,7 @@ def test_a_failure_that_stays_slow_is_not_held_against_its_settings(cli, job_fil
     scripted(figures(100), SLOW_FAILURE, SLOW_FAILURE)
     assert cli("run", job_file(), "--trials", 2, "--json").json["trials"][1]["slowed"]
     assert (
-        optuna.load_study(study_name=None, storage=f"sqlite:///{tmp_path}/home/studies.db")
-        .trials[1]
-        .state.name
+        optuna.load_study(study_name=None, storage=f"sqlite:///{tmp_path}/home/studies.db").trials[1].state.name
         == "FAIL"
     )
 
@@ -162,14 +144,10 @@ def test_a_faster_machine_does_not_pass_for_a_better_setting(cli, job_file, scri
 
 
 def test_the_recommendation_keeps_the_baselines_checkpoint_time(cli, job_file, scripted):
-    scripted(
-        figures(100, 2), figures(10, 3), figures(40, 2), figures(90, 0.5), figures(1, 1, headroom_bytes=0)
-    )
+    scripted(figures(100, 2), figures(10, 3), figures(40, 2), figures(90, 0.5), figures(1, 1, headroom_bytes=0))
     result = cli("run", job_file(), "--trials", 5, "--json").json
     assert [m["number"] for m in result["pareto"]] == [1, 2, 3] and result["recommended"]["number"] == 2
-    assert (
-        cli("run", job_file("prefer: checkpoint"), "--trials", 5, "--json").json["recommended"]["number"] == 3
-    )
+    assert cli("run", job_file("prefer: checkpoint"), "--trials", 5, "--json").json["recommended"]["number"] == 3
 
     shown = cli("show", "job").out
     assert "(measured)" in shown and "predicted" not in shown and "Verdict: unconfirmed" in shown
@@ -178,13 +156,11 @@ def test_the_recommendation_keeps_the_baselines_checkpoint_time(cli, job_file, s
 
 
 def test_when_nothing_is_feasible_it_says_why(cli, job_file, scripted):
-    scripted(
-        {"outcome": "oom_killed"}, figures(10, headroom_bytes=20 << 20), figures(10, headroom_bytes=150 << 20)
-    )
+    scripted({"outcome": "oom_killed"}, figures(10, headroom_bytes=20 << 20), figures(10, headroom_bytes=150 << 20))
     done = cli("run", job_file(), "--trials", 3)
     assert done.code == 1 and "Verdict: infeasible" in done.out
     assert "headroom in 2, oom_killed in 1" in done.out and "lower require.headroom" in done.out
-    assert "nearest miss is trial 2: headroom is 150 MiB (7%), under the required 204.8 MiB" in done.out
+    assert "nearest miss is trial 2: headroom is 150 MiB (7%), under the required 205 MiB" in done.out
     assert cli("show", "job", "--json").json["recommended"] is None
 
 
@@ -195,3 +171,10 @@ def test_a_prediction_says_so_everywhere(cli, job_file):
     assert baseline["source"] == "predicted" and baseline["rate_eps"] == pytest.approx(
         0.7 * baseline["capacity_eps"], rel=0.05
     )
+
+
+def test_a_baseline_that_runs_out_of_memory_still_gets_a_rate_and_a_study(cli, job_file):
+    unbounded = "flink: {state.backend.rocksdb: {memory.managed: false, block.cache-size: 1g}}"
+    result = cli("run", job_file(unbounded, rate="50%"), "--runner", "surrogate", "--trials", 8, "--json").json
+    assert result["baseline"]["outcome"] == "oom_killed" and keys.USE_MANAGED in result["removals"]
+    assert any("share of the capacity on defaults" in note for note in result["notes"])

@@ -10,9 +10,7 @@ from tuner.tracking.summary import pareto_csv, summary_markdown
 SECRET = "not-for-any-store"
 
 
-def test_mlflow_mirrors_the_study_and_catches_up_after_an_outage(
-    cli, job_file, scripted, tmp_path, monkeypatch
-):
+def test_mlflow_mirrors_the_study_and_catches_up_after_an_outage(cli, job_file, scripted, tmp_path, monkeypatch):
     path = job_file(f"flink: {{s3.secret-key: {SECRET}, env.java.opts.all: -Dpassword={SECRET}}}")
     scripted({"memory_series": [], "latency_p99_ms": 5000}, {"outcome": "oom_killed"})
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"unknown://user:{SECRET}@nowhere")
@@ -40,20 +38,16 @@ def test_mlflow_mirrors_the_study_and_catches_up_after_an_outage(
     assert (tagged("baseline"), tagged("recommended")) == ({0}, {result["recommended"]["number"]})
     assert tagged("pareto") == {m["number"] for m in result["pareto"]}
     assert (
-        children[0].data.metrics["measured.latency_p99_ms"] == 5000
-        and children[1].data.tags["outcome"] == "oom_killed"
+        children[0].data.metrics["measured.latency_p99_ms"] == 5000 and children[1].data.tags["outcome"] == "oom_killed"
     )
     artifacts = Path(parent.info.artifact_uri.removeprefix("file://"))
     assert (artifacts / "pareto.png").read_bytes().startswith(b"\x89PNG")
     assert all(
-        f"{key}: {value}\n" in (artifacts / "recommended.yaml").read_text()
-        for key, value in result["changes"].items()
+        f"{key}: {value}\n" in (artifacts / "recommended.yaml").read_text() for key, value in result["changes"].items()
     )
     assert len((artifacts / "pareto.csv").read_text().splitlines()) > len(result["pareto"])
     assert [
-        file
-        for file in (tmp_path / "home").rglob("*")
-        if file.is_file() and SECRET.encode() in file.read_bytes()
+        file for file in (tmp_path / "home").rglob("*") if file.is_file() and SECRET.encode() in file.read_bytes()
     ] == []
 
 

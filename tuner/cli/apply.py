@@ -35,8 +35,7 @@ def apply(
     result = conclude(context, entries)
     if result.verdict == "infeasible":
         typer.echo(
-            printable(f"No setting of {name} is feasible, so there is nothing to apply. `show` says why."),
-            err=True,
+            printable(f"No setting of {name} is feasible, so there is nothing to apply. `show` says why."), err=True
         )
         raise typer.Exit(1)
     entry = chosen_entry(result, pick)
@@ -47,27 +46,17 @@ def apply(
         if write:
             edit.write()
     elif write:
-        raise InputError(
-            "Helm values and SQL are not edited; leave out --write, and paste the snippet", file=file
-        )
+        raise InputError("Helm values and SQL are not edited; leave out --write, and paste the snippet", file=file)
     else:
         text = snippet(config.kind, changes)
 
-    unconfirmed = (
-        f"This is trial {entry.number}, measured once and {result.verdict}. `show` has its figures and notes."
-    )
+    unconfirmed = f"This is trial {entry.number}, measured once and {result.verdict}. `show` has its figures and notes."
     notes = [unconfirmed, *cautions(config)] if text else ["Nothing to change."]
     if json:
         kind = "diff" if config.kind in EDITABLE_KINDS else "snippet"
         typer.echo(
             dumps(
-                {
-                    "file": str(file),
-                    "trial": entry.number,
-                    kind: text,
-                    "written": write and bool(text),
-                    "notes": notes,
-                }
+                {"file": str(file), "trial": entry.number, kind: text, "written": write and bool(text), "notes": notes}
             )
         )
         return

@@ -10,14 +10,10 @@ from flink_config.errors import InputError
 
 T = TypeVar("T")
 
-ExperimentPath = Annotated[
-    Path, typer.Argument(metavar="EXPERIMENT", help="An experiment file.", readable=False)
-]
+ExperimentPath = Annotated[Path, typer.Argument(metavar="EXPERIMENT", help="An experiment file.", readable=False)]
 ExperimentName = Annotated[str, typer.Argument(metavar="NAME", help="The `name:` in the experiment file.")]
 _Runner = Literal["docker", "local", "surrogate"] | None
-RunnerToUse = Annotated[
-    _Runner, typer.Option(help="Where trials run. Default: the file's `runner:`, else docker.")
-]
+RunnerToUse = Annotated[_Runner, typer.Option(help="Where trials run. Default: the file's `runner:`, else docker.")]
 RunnerToShow = Annotated[_Runner, typer.Option(help="Take the latest study of this runner.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
 Storage = Annotated[
@@ -25,9 +21,7 @@ Storage = Annotated[
 ]
 NoIsolation = Annotated[
     bool,
-    typer.Option(
-        "--no-isolation", help="Let the local runner start a jar or script, which can then reach anything."
-    ),
+    typer.Option("--no-isolation", help="Let the local runner start a jar or script, which can then reach anything."),
 ]
 
 

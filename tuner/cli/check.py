@@ -36,9 +36,7 @@ def check(
         list[Path],
         typer.Argument(
             metavar="FILE...",
-            help=(
-                "flink-conf.yaml, config.yaml, FlinkDeployment, ConfigMap, Compose file, Helm values or SQL."
-            ),
+            help=("flink-conf.yaml, config.yaml, FlinkDeployment, ConfigMap, Compose file, Helm values or SQL."),
             readable=False,
         ),
     ],
@@ -99,9 +97,7 @@ def _show(console: Console, result: Review) -> None:
 
 def _headline(finding: Finding) -> Text:
     place = ": ".join(
-        filter(
-            None, (f"line {finding.line}" if finding.line else None, finding.key and printable(finding.key))
-        )
+        filter(None, (f"line {finding.line}" if finding.line else None, finding.key and printable(finding.key)))
     )
     return Text.assemble(
         (finding.severity, _COLOURS[finding.severity]),

@@ -11,8 +11,7 @@ from tuner.cli.arguments import Json
 
 def image(
     tag: Annotated[
-        str | None,
-        typer.Option(help="Default: flink-tuner/flink:VERSION, which trials use unless told otherwise."),
+        str | None, typer.Option(help="Default: flink-tuner/flink:VERSION, which trials use unless told otherwise.")
     ] = None,
     flink_home: Annotated[
         Path | None, typer.Option(help="An unpacked Flink to use in place of the installed PyFlink's.")

@@ -20,14 +20,10 @@ def init(
     jar: Annotated[Path | None, typer.Option(help="The job's jar.")] = None,
     pyflink: Annotated[Path | None, typer.Option(help="The job's PyFlink script.")] = None,
     rate: Annotated[str | None, typer.Option(metavar="N", help="Events a second, of the whole job.")] = None,
-    state: Annotated[
-        str | None, typer.Option(metavar="SIZE", help="State of the whole job, such as 40g.")
-    ] = None,
+    state: Annotated[str | None, typer.Option(metavar="SIZE", help="State of the whole job, such as 40g.")] = None,
     job: Annotated[str | None, typer.Option(help="The name or id of one of several running jobs.")] = None,
     name: Annotated[str | None, typer.Option(help="The experiment's name. Default: the job's.")] = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Default: NAME.experiment.yaml")
-    ] = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="Default: NAME.experiment.yaml")] = None,
     json: Json = False,
 ) -> None:
     """Write an experiment file from a config file or a running job. It only reads from either."""
@@ -45,18 +41,11 @@ def init(
     for kind, path in programs:
         if not path.is_file():
             raise InputError(f"{path} is not a file; check the path", key=f"--{kind}")
-    rate_eps, state_bytes = (
-        parsed_option("--rate", rate, units.count),
-        parsed_option("--state", state, units.size),
-    )
+    rate_eps, state_bytes = (parsed_option("--rate", rate, units.count), parsed_option("--state", state, units.size))
 
-    production = (
-        from_url(source, job) if source.startswith(("http://", "https://")) else from_file(Path(source))
-    )
+    production = from_url(source, job) if source.startswith(("http://", "https://")) else from_file(Path(source))
     production = replace(
-        production,
-        rate_eps=rate_eps or production.rate_eps,
-        state_bytes=state_bytes or production.state_bytes,
+        production, rate_eps=rate_eps or production.rate_eps, state_bytes=state_bytes or production.state_bytes
     )
     fitted = fit(production.container, production.options, *this_machine())
     name = safe_name(name or production.name)
@@ -66,9 +55,7 @@ def init(
         with output.open("x", encoding="utf-8") as file:
             file.write(text)
     except (FileExistsError, FileNotFoundError) as error:
-        raise InputError(
-            f"cannot be made ({error.strerror}); choose another path with --output", file=output
-        ) from None
+        raise InputError(f"cannot be made ({error.strerror}); choose another path with --output", file=output) from None
 
     scaled = fitted.container != production.container
     if json:

@@ -61,9 +61,7 @@ def run(
             study,
             study.run(total, deadline_s),
             home,
-            lambda entry: progress.finished(
-                f"trial {entry.number}{' (baseline)' * entry.is_baseline}", entry
-            ),
+            lambda entry: progress.finished(f"trial {entry.number}{' (baseline)' * entry.is_baseline}", entry),
             progress.notice,
         )
         if len(study.entries) < total:

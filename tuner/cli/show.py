@@ -3,9 +3,7 @@
 from tuner.cli.arguments import ExperimentName, Json, RunnerToShow, Storage
 
 
-def show(
-    name: ExperimentName, runner: RunnerToShow = None, storage: Storage = None, json: Json = False
-) -> None:
+def show(name: ExperimentName, runner: RunnerToShow = None, storage: Storage = None, json: Json = False) -> None:
     """Print the latest result of an experiment."""
     from tuner.cli.tables import print_result
     from tuner.home import home_folder

@@ -22,9 +22,7 @@ def console() -> Console:
 
 def _table(title: str, first_heading: str) -> Table:
     first = Column(first_heading, overflow="fold")
-    return Table(
-        first, title=title, title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True
-    )
+    return Table(first, title=title, title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
 
 
 def figures_table(title: str, rows: Iterable[tuple[str, Measurement]], limit_bytes: int) -> Table:
@@ -40,15 +38,11 @@ def figures_table(title: str, rows: Iterable[tuple[str, Measurement]], limit_byt
 
 def _settings_table(result: Result) -> Table:
     others = [entry for entry in result.shown[1:] if entry != result.recommended]
-    entries = [result.baseline, *(entry for entry in result.shown[1:] if entry not in others), *others][
-        :_MOST_COLUMNS
-    ]
+    entries = [result.baseline, *(entry for entry in result.shown[1:] if entry not in others), *others][:_MOST_COLUMNS]
     more = " (--json has the others)" * (len(entries) < len(result.shown))
     table = _table(f"Their settings{more}", "option")
     for entry in entries:
-        table.add_column(
-            "baseline" if entry.is_baseline else str(entry.number), justify="right", overflow="fold"
-        )
+        table.add_column("baseline" if entry.is_baseline else str(entry.number), justify="right", overflow="fold")
     for key in dict.fromkeys(key for entry in entries for key in (*entry.changes, *entry.removals)):
         values = (wording.short_value(effective(entry.options, key) or "-") for entry in entries)
         table.add_row(wording.short_key(key), *map(printable, values))
@@ -73,16 +67,10 @@ def print_result(result: Result, *, json: bool) -> None:
 def _print_for_people(result: Result) -> None:
     out = console()
     rate = f" at {result.rate_eps:,.0f} events/s" if result.rate_eps else ""
+    out.print(f"\n{result.name}: {len(result.trials)} trials on the {result.runner} runner{rate}\n", style="bold")
+    title = f"Baseline and {'nearest miss' if result.nearest_miss else 'Pareto set'} ({result.baseline.source})"
     out.print(
-        f"\n{result.name}: {len(result.trials)} trials on the {result.runner} runner{rate}\n", style="bold"
-    )
-    title = (
-        f"Baseline and {'nearest miss' if result.nearest_miss else 'Pareto set'} ({result.baseline.source})"
-    )
-    out.print(
-        figures_table(
-            title, ((result.label(entry), entry) for entry in result.shown), result.container_limit_bytes
-        )
+        figures_table(title, ((result.label(entry), entry) for entry in result.shown), result.container_limit_bytes)
     )
     if any(entry.changes for entry in result.shown):
         out.print(_settings_table(result))

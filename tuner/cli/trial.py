@@ -12,12 +12,9 @@ def trial(
     path: ExperimentPath,
     runner: RunnerToUse = None,
     settings: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="A Flink option on top of today's settings."),
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A Flink option on top of today's settings.")
     ] = None,
-    repeat: Annotated[
-        int, typer.Option(min=1, help="Measure this many times, each on a fresh TaskManager.")
-    ] = 1,
+    repeat: Annotated[int, typer.Option(min=1, help="Measure this many times, each on a fresh TaskManager.")] = 1,
     no_isolation: NoIsolation = False,
     json: Json = False,
 ) -> None:
@@ -39,10 +36,12 @@ def trial(
         if removed := sorted(job.baseline.keys() - options.keys()):
             progress.notice(f"Removed, since they would cancel what you set: {', '.join(removed)}")
         chosen = make_runner(runner_name, job, home_folder(), progress.phase, unisolated=no_isolation)
-        rate_eps = settle_pace(experiment.rate, chosen).rate_eps
+        pace = settle_pace(experiment, chosen)
+        if pace.note:
+            progress.notice(pace.note)
         progress.start(0)
         for number in range(1, repeat + 1):
-            measurements.append(chosen.measure(options, rate_eps))
+            measurements.append(chosen.measure(options, pace.rate_eps))
             progress.finished(f"trial {number}", measurements[-1])
 
     if json:
@@ -54,9 +53,7 @@ def trial(
         console().print(
             figures_table(f"{experiment.spec.name}{rate} ({first.source})", rows, job.container.memory_bytes)
         )
-        print_notes(
-            f"Trial {label}: {reason}." for label, m in rows for reason in wording.reasons(m, job.require)
-        )
+        print_notes(f"Trial {label}: {reason}." for label, m in rows for reason in wording.reasons(m, job.require))
         print_notes(measurement_notes(measurements, runner_name))
     if not any(m.feasible for m in measurements):
         raise typer.Exit(1)

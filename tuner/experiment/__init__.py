@@ -30,9 +30,7 @@ class Experiment:
     @property
     def rate(self) -> float | Share | None:
         """Events a second, or a share of the baseline's capacity. None where the job's own source sets it."""
-        return self.spec.workload.rate or (
-            None if isinstance(self.job.workload, ProgramWorkload) else DEFAULT_RATE
-        )
+        return self.spec.workload.rate or (None if isinstance(self.job.workload, ProgramWorkload) else DEFAULT_RATE)
 
 
 def load_experiment(path: Path) -> Experiment:
@@ -90,9 +88,7 @@ def _space(document: Document, baseline: Baseline) -> SearchSpace:
         if wish is None or not all(isinstance(part, str) for part in parts):
             raise document.error("write `knob: value`, a list, or {min: ..., max: ...}", "search", name)
     with document.blaming("search"):
-        space = build_space(
-            baseline.options, baseline.container, str(wishes.pop("preset", "default")), wishes
-        )
+        space = build_space(baseline.options, baseline.container, str(wishes.pop("preset", "default")), wishes)
         for knob in space.knobs:
             for value in knob.extremes:
                 require_allowed({knob.key: knob.spell(value)})

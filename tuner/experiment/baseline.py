@@ -75,8 +75,7 @@ def _notes(config: FlinkConfig, taken: Mapping[str, str]) -> Iterator[str]:
 def with_defaults(stated: Mapping[str, str], limit_bytes: int) -> dict[str, str]:
     options = {**stated, keys.BACKEND: "rocksdb"}
     if not (
-        options.keys() & {keys.PROCESS_SIZE, keys.FLINK_SIZE}
-        or options.keys() >= {keys.TASK_HEAP, keys.MANAGED_SIZE}
+        options.keys() & {keys.PROCESS_SIZE, keys.FLINK_SIZE} or options.keys() >= {keys.TASK_HEAP, keys.MANAGED_SIZE}
     ):
         options[keys.PROCESS_SIZE] = format_size(limit_bytes)
     return options
@@ -89,15 +88,11 @@ def _config(document: Document) -> FlinkConfig | None:
     if isinstance(given, str):
         config = read_config(document.path(given, "flink"))
     elif isinstance(given, dict):
-        config = assemble(
-            document.source, "config-yaml", [map_section(document.source, document.root.get("flink"))]
-        )
+        config = assemble(document.source, "config-yaml", [map_section(document.source, document.root.get("flink"))])
         for finding in config.findings:
             if finding.code == "no-value":
                 message = "this key has no value; write `key: value`, with a space after the colon"
-                raise InputError(
-                    message, file=config.path, line=finding.line, key=redact_text(finding.key or "")
-                )
+                raise InputError(message, file=config.path, line=finding.line, key=redact_text(finding.key or ""))
         for key in config.options:
             if not is_known(key) and (meant := suggest(key)):
                 message = f"Flink has no such option; did you mean {meant}?"
@@ -115,9 +110,7 @@ def require_rocksdb(config: FlinkConfig) -> None:
 
 
 def container_of(config: FlinkConfig) -> Container:
-    return Container(
-        config.limit_bytes or DEFAULT_MEMORY, config.cpus or DEFAULT_CPUS, config.slots, config.image
-    )
+    return Container(config.limit_bytes or DEFAULT_MEMORY, config.cpus or DEFAULT_CPUS, config.slots, config.image)
 
 
 def _container(document: Document, size: SizeSection, config: FlinkConfig | None) -> Container:

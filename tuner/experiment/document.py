@@ -20,9 +20,7 @@ class Document:
         self.source = Source.read(path)
         documents = parse_documents(self.source)
         if len(documents) > 1:
-            raise self.source.error(
-                "an experiment file holds one document; remove the `---`", documents[1].start
-            )
+            raise self.source.error("an experiment file holds one document; remove the `---`", documents[1].start)
         if not documents or documents[0].kind != "map":
             raise self.source.error("is not an experiment file; it needs the keys `name:` and `workload:`", 0)
         self.root = documents[0]
@@ -100,9 +98,7 @@ def _message(error: ErrorDetails) -> str:
                 return "unknown key; write `key: value`, with a space after the colon"
             meant = difflib.get_close_matches(typed.lower(), known, 1)
             return (
-                f"unknown key; did you mean {meant[0]}?"
-                if meant
-                else f"unknown key; write one of {', '.join(known)}"
+                f"unknown key; did you mean {meant[0]}?" if meant else f"unknown key; write one of {', '.join(known)}"
             )
         case "missing":
             return "this key is required; add it"

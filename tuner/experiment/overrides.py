@@ -18,8 +18,7 @@ def with_overrides(job: Job, settings: Sequence[str]) -> dict[str, str]:
         if not is_known(key):
             meant = suggest(key)
             raise InputError(
-                f"Flink has no such option; {f'did you mean {meant}?' if meant else 'write its full key'}",
-                key=key,
+                f"Flink has no such option; {f'did you mean {meant}?' if meant else 'write its full key'}", key=key
             )
         overrides[current_name(key)] = value
     require_allowed(overrides)

@@ -19,9 +19,7 @@ def load_program_workload(document: Document, state_bytes: int) -> ProgramWorklo
             "this job's own source sets its rate; write events a second, or nothing", "workload", "rate"
         )
     if section.network in ("host", "none") or ":" in (section.network or ""):
-        raise document.error(
-            "name a Docker network of your own (docker network create NAME)", "workload", "network"
-        )
+        raise document.error("name a Docker network of your own (docker network create NAME)", "workload", "network")
     in_the_image = written.startswith(IN_THE_IMAGE)
     program = () if in_the_image else (document.file(written, "workload", kind),)
     files = tuple(document.file(file, "workload", "files") for file in section.files)
@@ -42,17 +40,13 @@ def load_program_workload(document: Document, state_bytes: int) -> ProgramWorklo
 
 def _savepoint(document: Document, written: str) -> Path:
     if "://" in written.removeprefix("file://"):
-        raise document.error(
-            "a trial reaches no remote storage; copy the savepoint here", "workload", "savepoint"
-        )
+        raise document.error("a trial reaches no remote storage; copy the savepoint here", "workload", "savepoint")
     path = document.path(written.removeprefix("file://"), "workload", "savepoint")
     folder = path.parent if path.name == "_metadata" else path
     if not (folder / "_metadata").is_file():
         raise document.error(f"{folder} is no savepoint: it has no _metadata file", "workload", "savepoint")
     if not all(each.stat().st_mode & stat.S_IROTH for each in (folder, *folder.iterdir())):
         raise document.error(
-            f"Flink runs as another user and cannot read it; run chmod -R a+rX on {folder}",
-            "workload",
-            "savepoint",
+            f"Flink runs as another user and cannot read it; run chmod -R a+rX on {folder}", "workload", "savepoint"
         )
     return folder

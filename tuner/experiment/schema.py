@@ -3,15 +3,7 @@
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    PlainValidator,
-    model_validator,
-)
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, model_validator
 
 from objectives.job import Timing
 from objectives.runner import RunnerName
@@ -27,9 +19,7 @@ Preference = Literal["latency", "checkpoint", "headroom"]
 
 def _name(text: str) -> str:
     if not re.fullmatch(r"\w[\w .-]{0,99}", text):
-        raise ValueError(
-            "write up to 100 letters, digits, spaces, dots and hyphens, starting with a letter or digit"
-        )
+        raise ValueError("write up to 100 letters, digits, spaces, dots and hyphens, starting with a letter or digit")
     return text
 
 
@@ -42,9 +32,7 @@ class Section(BaseModel):
         """An unknown key stays, to be refused: `{memory:2g}` is one key with no value."""
         if not isinstance(given, dict):
             return given
-        return {
-            key: value for key, value in given.items() if value is not None or key not in cls.model_fields
-        }
+        return {key: value for key, value in given.items() if value is not None or key not in cls.model_fields}
 
 
 class ColumnSection(Section):
@@ -118,9 +106,7 @@ class MeasureSection(Section):
 
 class ExperimentFile(Section):
     name: Annotated[str, AfterValidator(_name)]
-    workload: Annotated[
-        WorkloadSection, BeforeValidator(lambda v: {"builtin": v} if isinstance(v, str) else v)
-    ]
+    workload: Annotated[WorkloadSection, BeforeValidator(lambda v: {"builtin": v} if isinstance(v, str) else v)]
     runner: RunnerName = "docker"
     container: ContainerSection = ContainerSection()
     flink: Any = None  # a path or a map

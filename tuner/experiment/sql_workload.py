@@ -28,9 +28,7 @@ def load_sql_workload(document: Document, path: Path, baseline: Mapping[str, str
     section, source = document.spec.workload, Source.read(path)
     own = read_sql(source)
     if own.options.get("execution.runtime-mode", "").lower() == "batch":
-        raise InputError(
-            "a batch job keeps no RocksDB state", file=path, line=own.line_of("execution.runtime-mode")
-        )
+        raise InputError("a batch job keeps no RocksDB state", file=path, line=own.line_of("execution.runtime-mode"))
     options = inheritable(own.options)
     jars = tuple(document.file(jar, "workload", "jars") for jar in section.jars)
     plan = plan_script(source, {**baseline, **options})
@@ -38,12 +36,7 @@ def load_sql_workload(document: Document, path: Path, baseline: Mapping[str, str
     if not read:
         raise InputError("its queries read no table, so there is no input to pace", file=path)
     _require_known(
-        document,
-        section.tables,
-        [table.name for table in read],
-        "table that the job reads",
-        "workload",
-        "tables",
+        document, section.tables, [table.name for table in read], "table that the job reads", "workload", "tables"
     )
 
     sections = {table.feed: section.tables.get(table.name, TableSection()) for table in read}
@@ -65,14 +58,10 @@ def load_sql_workload(document: Document, path: Path, baseline: Mapping[str, str
     if section.prefill or section.state:
         events = round(rate_eps * section.prefill if section.prefill else (section.state or 0) / entry_bytes)
     profile = Profile("sql", max(1, events) * entry_bytes, entry_bytes, section.compressibility, section.skew)
-    return SqlWorkload(
-        tuple(plan.statements), feeds, round(events, -2) or 100, profile, options, jars, digest_of(jars)
-    )
+    return SqlWorkload(tuple(plan.statements), feeds, round(events, -2) or 100, profile, options, jars, digest_of(jars))
 
 
-def _require_known(
-    document: Document, given: Collection[str], known: list[str], what: str, *keys: str
-) -> None:
+def _require_known(document: Document, given: Collection[str], known: list[str], what: str, *keys: str) -> None:
     for name in given:
         if name not in known:
             meant = difflib.get_close_matches(name, known, 1)
@@ -82,9 +71,7 @@ def _require_known(
 
 def _templates(document: Document, script: Path, table: Table, section: TableSection) -> tuple[str, ...]:
     workload, place = document.spec.workload, ("workload", "tables", table.name)
-    _require_known(
-        document, section.columns, list(column_paths(table.columns)), "stored column", *place, "columns"
-    )
+    _require_known(document, section.columns, list(column_paths(table.columns)), "stored column", *place, "columns")
     default = Column(workload.keys or DEFAULT_KEYS, workload.skew)
     columns = {
         path: Column(

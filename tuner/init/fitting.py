@@ -37,9 +37,7 @@ def fit(production: Container, stated: Mapping[str, str], machine_bytes: int, ma
     scale = min(1, room / production.memory_bytes, machine_cpus / production.cpus)
     if scale == 1:
         return Fit(production)
-    memory = max(
-        min(_SMALLEST, production.memory_bytes), int(scale * production.memory_bytes) // (64 * MIB) * 64 * MIB
-    )
+    memory = max(min(_SMALLEST, production.memory_bytes), int(scale * production.memory_bytes) // (64 * MIB) * 64 * MIB)
     if memory > room:
         raise MachineError("This machine has too little memory for a trial. Use one with 4 GiB or more.")
     cpus = min(machine_cpus, max(min(1, production.cpus), round(scale * production.cpus, 1)))

@@ -36,9 +36,7 @@ class _Rest:
         try:
             answer = requests.get(self._base + path, timeout=20, allow_redirects=False)
         except requests.RequestException as error:
-            raise MachineError(
-                f"{self.shown} does not answer ({type(error).__name__}). Check the address."
-            ) from None
+            raise MachineError(f"{self.shown} does not answer ({type(error).__name__}). Check the address.") from None
         if answer.status_code == requests.codes.not_found:
             return None
         if answer.status_code != requests.codes.ok:
@@ -91,17 +89,10 @@ def _read(rest: _Rest, wanted: str | None) -> Production:
     return Production(
         chosen[0]["name"],
         options,
-        Container(
-            limit, float(configured.get(keys.CPU_AMOUNT) or taskmanager["hardware"]["cpuCores"]), slots, image
-        ),
+        Container(limit, float(configured.get(keys.CPU_AMOUNT) or taskmanager["hardware"]["cpuCores"]), slots, image),
         taskmanager_count(max(vertex["parallelism"] for vertex in vertices), slots),
         rate_eps=_source_rate(
-            rest,
-            [
-                f"{path}/vertices/{each['id']}/subtasks/metrics"
-                for each in vertices
-                if "Source" in each["name"]
-            ],
+            rest, [f"{path}/vertices/{each['id']}/subtasks/metrics" for each in vertices if "Source" in each["name"]]
         ),
         state_bytes=latest.get("state_size") or None,
     )

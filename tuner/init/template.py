@@ -31,17 +31,12 @@ def safe_name(name: str) -> str:
     return re.sub(r"[^\w.-]+", "-", name).strip(".-")[:60] or "flink-job"
 
 
-def experiment_text(
-    name: str, production: Production, fit: Fit, program: tuple[str, Path] | None, folder: Path
-) -> str:
+def experiment_text(name: str, production: Production, fit: Fit, program: tuple[str, Path] | None, folder: Path) -> str:
     sections = (
         [f"name: {_text(name)}"],
         [
             "workload:",
-            *(
-                "  " + line
-                for line in (*_program(production, program, folder), *_load(production, fit, program))
-            ),
+            *("  " + line for line in (*_program(production, program, folder), *_load(production, fit, program))),
         ],
         list(_container(production.container, fit.container)),
         list(_baseline(production, folder)),
@@ -77,9 +72,7 @@ def _program(production: Production, program: tuple[str, Path] | None, folder: P
             yield f"main_class: {_text(job.entry_class)}"
         if job.args:
             secrets = secret_arguments(job.args)
-            shown = [
-                HIDDEN if any(secret in argument for secret in secrets) else argument for argument in job.args
-            ]
+            shown = [HIDDEN if any(secret in argument for secret in secrets) else argument for argument in job.args]
             yield f"args: {json.dumps(shown)}" + "  # credentials were not copied" * bool(secrets)
     yield "# The job can reach nothing, unless you name a Docker network that has test copies of its systems."
     yield "# network: my-test-network"
@@ -91,10 +84,7 @@ def _jar_in_image(production: Production) -> bool:
 
 
 def _load(production: Production, fit: Fit, program: tuple[str, Path] | None) -> Iterator[str]:
-    rate_share, state_share = (
-        fit.rate_scale / production.taskmanagers,
-        fit.state_scale / production.taskmanagers,
-    )
+    rate_share, state_share = (fit.rate_scale / production.taskmanagers, fit.state_scale / production.taskmanagers)
     paced = program[0] == "sql" if program else not _jar_in_image(production)
     if production.rate_eps:
         rate = max(1, round(rate_share * production.rate_eps))
@@ -115,8 +105,9 @@ def _container(production: Container, trial: Container) -> Iterator[str]:
     if trial == production:
         yield "container:  # one TaskManager at its real size"
     else:
-        yield "# Production's TaskManager does not fit this machine. This one is smaller, with the same garbage collector"
-        yield "# and the same ratio of state to cache. The JVM's fixed costs do not scale, so its advice stays unconfirmed."
+        yield "# Production's TaskManager does not fit this machine. This one is smaller, with the same"
+        yield "# garbage collector and the same ratio of state to cache. The JVM's fixed costs do not scale,"
+        yield "# so its advice stays unconfirmed."
         yield "container:"
     yield (
         f"  image: {_text(trial.image)}"
@@ -129,11 +120,7 @@ def _container(production: Container, trial: Container) -> Iterator[str]:
 
 
 def _size(container: Container) -> tuple[str, ...]:
-    return (
-        f"memory: {format_size(container.memory_bytes)}",
-        f"cpus: {container.cpus:g}",
-        f"slots: {container.slots}",
-    )
+    return (f"memory: {format_size(container.memory_bytes)}", f"cpus: {container.cpus:g}", f"slots: {container.slots}")
 
 
 def _baseline(production: Production, folder: Path) -> Iterator[str]:

@@ -41,12 +41,8 @@ class Tracker:
             [self._experiment], f"tags.study = '{study_name}' and tags.study_started = '{context.created_s}'"
         )
         tags = {"study": study_name, "study_started": str(context.created_s), "runner": context.runner}
-        run_name = (
-            f"{context.runner} study {time.strftime('%Y-%m-%d %H:%M', time.localtime(context.created_s))}"
-        )
-        parent = (
-            found[0] if found else self._client.create_run(self._experiment, tags=tags, run_name=run_name)
-        )
+        run_name = f"{context.runner} study {time.strftime('%Y-%m-%d %H:%M', time.localtime(context.created_s))}"
+        parent = found[0] if found else self._client.create_run(self._experiment, tags=tags, run_name=run_name)
         self.run_id: str = parent.info.run_id
         self._children: dict[int, str] = {}
         self._roles: dict[int, dict[str, str]] = {}
@@ -60,9 +56,7 @@ class Tracker:
         on_server = tracking_uri(home).startswith(("http", "databricks"))
         artifacts = None if on_server else (home / "artifacts").as_uri()
         # Without this tag, MLflow's UI may open on its pages for language models.
-        return self._client.create_experiment(
-            name, artifacts, {"mlflow.experimentKind": "custom_model_development"}
-        )
+        return self._client.create_experiment(name, artifacts, {"mlflow.experimentKind": "custom_model_development"})
 
     def _read_children(self) -> None:
         children = self._client.search_runs(
@@ -103,16 +97,10 @@ class Tracker:
         for entry in result.trials:
             roles = _flags(pareto=entry.number in pareto, recommended=entry == result.recommended)
             if not roles.items() <= self._roles[entry.number].items():
-                self._client.log_batch(
-                    self._children[entry.number], tags=[RunTag(*role) for role in roles.items()]
-                )
+                self._client.log_batch(self._children[entry.number], tags=[RunTag(*role) for role in roles.items()])
 
         summary = summary_markdown(result)
-        tags = {
-            "verdict": result.verdict,
-            "source": result.baseline.source,
-            "mlflow.note.content": summary[:5000],
-        }
+        tags = {"verdict": result.verdict, "source": result.baseline.source, "mlflow.note.content": summary[:5000]}
         metrics = [
             metric
             for role, entry in (("baseline", result.baseline), ("recommended", result.recommended))

@@ -14,29 +14,18 @@ def pareto_plot(result: Result) -> Figure:
         ("infeasible", [e for e in result.trials if not e.feasible], {"marker": "x", "color": "#c44"}),
         ("feasible", [e for e in result.trials if e.feasible], {"color": "#aaa"}),
         ("Pareto set", result.pareto, {"color": "#17b", "s": 55}),
-        (
-            "baseline",
-            [result.baseline],
-            {"marker": "s", "facecolors": "none", "edgecolors": "black", "s": 170},
-        ),
+        ("baseline", [result.baseline], {"marker": "s", "facecolors": "none", "edgecolors": "black", "s": 170}),
         ("recommended", [e for e in [result.recommended] if e], {"marker": "*", "color": "#e80", "s": 230}),
     )
     figure = Figure(figsize=(11, 4.6), layout="constrained")
     figure.suptitle(f"{result.name}: {source} figures")
     left, right = figure.subplots(1, 2)
-    for axes, label, value in (
-        (left, "checkpoint time, s", _checkpoint_s),
-        (right, "headroom, MiB", _headroom_mib),
-    ):
+    for axes, label, value in ((left, "checkpoint time, s", _checkpoint_s), (right, "headroom, MiB", _headroom_mib)):
         for name, entries, style in groups:
-            points = [
-                (e.latency_p99_ms, value(e)) for e in entries if e.latency_p99_ms and value(e) is not None
-            ]
+            points = [(e.latency_p99_ms, value(e)) for e in entries if e.latency_p99_ms and value(e) is not None]
             axes.scatter([x for x, _ in points], [y for _, y in points], label=name, **style)
         for entry in result.pareto:
-            axes.annotate(
-                entry.number, (entry.latency_p99_ms, value(entry)), (7, 6), textcoords="offset points"
-            )
+            axes.annotate(entry.number, (entry.latency_p99_ms, value(entry)), (7, 6), textcoords="offset points")
         if any(entry.latency_p99_ms for entry in result.trials):
             axes.set_xscale("log")
             axes.xaxis.set_major_formatter("{x:,.0f}")

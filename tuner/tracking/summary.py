@@ -34,7 +34,5 @@ def pareto_csv(result: Result) -> str:
         # A spreadsheet would run a user's value that starts like a formula.
         values = [re.sub(r"^(?=[=+@]|-(?!\d+$))", "'", entry.options.get(key, "")) for key in knobs]
         numbers = [getattr(entry, name) for name in figures]
-        writer.writerow(
-            [result.label(entry), *(round(n, 3) if isinstance(n, float) else n for n in numbers), *values]
-        )
+        writer.writerow([result.label(entry), *(round(n, 3) if isinstance(n, float) else n for n in numbers), *values])
     return text.getvalue()

@@ -28,12 +28,8 @@ def time_slots(table: Table) -> dict[str, str]:
         r"`(\w+)`\(|(`[^`]*`)|\s", lambda m: f"{m[1].upper()}(" if m[1] else m[2] or "", table.event_time
     )
     expression = re.sub(rf"CAST\({_PATH}AS(?:BIGINT|INTEGER)\)", r"\1", expression)
-    slots = {
-        path.replace("`", ""): slot for form, slot in _FORMS.items() for path in re.findall(form, expression)
-    }
+    slots = {path.replace("`", ""): slot for form, slot in _FORMS.items() for path in re.findall(form, expression)}
     named = {path.split("`")[1] for path in re.findall(_PATH, expression)} & table.columns.keys()
     if not slots and not any(table.columns[name].root in (*TIMESTAMP_ENDS, "ROW") for name in named):
-        raise InputError(
-            f"a trial cannot make the event time {table.event_time}; use epoch numbers or SQL's format"
-        )
+        raise InputError(f"a trial cannot make the event time {table.event_time}; use epoch numbers or SQL's format")
     return slots

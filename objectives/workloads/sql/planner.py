@@ -42,27 +42,18 @@ def _data_type(java: Any) -> DataType:
 
 
 def _changelog(options: dict[str, str]) -> str:
-    connector, value_format = (
-        options.get("connector", ""),
-        options.get("value.format", options.get("format", "")),
-    )
+    connector, value_format = (options.get("connector", ""), options.get("value.format", options.get("format", "")))
     if connector.endswith("-cdc") or value_format.startswith(_CHANGE_FORMATS):
         return "all"
     # A table made with LIKE inherits the option from the one that was already replaced.
     return (
-        "upsert"
-        if connector == "upsert-kafka"
-        else options.get("changelog", "")
-        if connector == "flink-tuner"
-        else ""
+        "upsert" if connector == "upsert-kafka" else options.get("changelog", "") if connector == "flink-tuner" else ""
     )
 
 
 def _table(operation: Any, line: int, feed: str) -> Table:
     if operation.getClass().getSimpleName() != "CreateTableOperation":
-        raise UnreplaceableError(
-            "a trial cannot replace CREATE TABLE AS; write a CREATE TABLE and an INSERT INTO"
-        )
+        raise UnreplaceableError("a trial cannot replace CREATE TABLE AS; write a CREATE TABLE and an INSERT INTO")
     schema = operation.getCatalogTable().getResolvedSchema()
     parts, columns, computed = [], {}, {}
     for column in schema.getColumns():
@@ -82,17 +73,12 @@ def _table(operation: Any, line: int, feed: str) -> Table:
     event_time = None
     for watermark in schema.getWatermarkSpecs():
         rowtime = watermark.getRowtimeAttribute()
-        parts.append(
-            f"WATERMARK FOR {_name(rowtime)} AS {watermark.getWatermarkExpression().asSerializableString()}"
-        )
+        parts.append(f"WATERMARK FOR {_name(rowtime)} AS {watermark.getWatermarkExpression().asSerializableString()}")
         event_time = computed.get(rowtime)
     key = list(schema.getPrimaryKey().get().getColumns()) if schema.getPrimaryKey().isPresent() else []
     if key:
         parts.append(f"PRIMARY KEY ({', '.join(map(_name, key))}) NOT ENFORCED")
-    identifier, changelog = (
-        operation.getTableIdentifier(),
-        _changelog(dict(operation.getCatalogTable().getOptions())),
-    )
+    identifier, changelog = (operation.getTableIdentifier(), _changelog(dict(operation.getCatalogTable().getOptions())))
     ddl = (
         f"CREATE {'TEMPORARY ' * operation.isTemporary()}TABLE {'IF NOT EXISTS ' * operation.isIgnoreIfExists()}"
         f"{identifier.asSerializableString()} ({', '.join(parts)})"
@@ -118,23 +104,15 @@ def _cause(error: Exception, statement: Statement) -> tuple[str, int]:
     message = re.sub(r"(?: at|From) line \d+, column \d+(?: to line \d+, column \d+: )?", "", causes[-1])
     # A parser error quotes the token that it met, and a literal may be a secret.
     message = re.sub(r'"[^"]*\\\'.*"', "a quoted value", message)
-    if "temporal" in message.lower() and (
-        joined := re.search(r"(?i)(\S+)\s+FOR\s+SYSTEM_TIME", statement.text)
-    ):
-        message = (
-            f"a trial cannot replace the lookup join with {joined[1]}; run the job as a jar on a test network"
-        )
+    if "temporal" in message.lower() and (joined := re.search(r"(?i)(\S+)\s+FOR\s+SYSTEM_TIME", statement.text)):
+        message = f"a trial cannot replace the lookup join with {joined[1]}; run the job as a jar on a test network"
     return message[:400], statement.line + (int(line[1]) - 1 if line else 0)
 
 
 def plan(script: list[Statement], options: dict[str, str]) -> Plan:
     tables = TableEnvironment.create(EnvironmentSettings.in_streaming_mode())
     # Flink before 2.3 has no ON CONFLICT, and the trial's Flink may be one of those.
-    settings = {
-        "table.exec.sink.require-on-conflict": "false",
-        **options,
-        "pipeline.jars": helper_jar().as_uri(),
-    }
+    settings = {"table.exec.sink.require-on-conflict": "false", **options, "pipeline.jars": helper_jar().as_uri()}
     for key, value in settings.items():
         tables.get_config().set(key, value)
     checked = not any(statement.kind == "function" for statement in script)
@@ -149,9 +127,7 @@ def plan(script: list[Statement], options: dict[str, str]) -> Plan:
                 text = result.tables[-1].ddl
             if statement.kind == "insert":
                 plans += tables.explain_sql(text) if checked else ""
-            elif checked or not (
-                statement.kind == "function" or re.match(r"(?i)\w+\s+(TEMPORARY\s+)?VIEW", text)
-            ):
+            elif checked or not (statement.kind == "function" or re.match(r"(?i)\w+\s+(TEMPORARY\s+)?VIEW", text)):
                 tables.execute_sql(text)
         except (Py4JJavaError, JavaException, UnreplaceableError) as error:
             message, line = _cause(error, statement)

@@ -48,9 +48,7 @@ def plan_script(source: Source, options: Mapping[str, str]) -> Plan:
                 timeout=_LIMIT_S,
             )
         except subprocess.TimeoutExpired:
-            raise InputError(
-                f"took Flink's planner over {_LIMIT_S} s; tune a part of it", file=source.path
-            ) from None
+            raise InputError(f"took Flink's planner over {_LIMIT_S} s; tune a part of it", file=source.path) from None
         if not answer.exists():
             cause = redact_text(" ".join(done.stderr.strip().splitlines()[-1:]), secrets)
             raise MachineError(f"Flink's planner did not run ({cause}). It needs Java 11, 17 or 21.")

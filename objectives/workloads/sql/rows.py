@@ -39,15 +39,8 @@ def column_paths(columns: Mapping[str, DataType], prefix: str = "") -> Iterator[
 
 
 class Rows:
-    def __init__(
-        self, table: Table, default: Column, columns: Mapping[str, Column], compressibility: float
-    ) -> None:
-        self._table, self._default, self._columns, self._compressibility = (
-            table,
-            default,
-            columns,
-            compressibility,
-        )
+    def __init__(self, table: Table, default: Column, columns: Mapping[str, Column], compressibility: float) -> None:
+        self._table, self._default, self._columns, self._compressibility = (table, default, columns, compressibility)
         self._random = random.Random(0)
         self._time_slots = time_slots(table)
 
@@ -100,15 +93,11 @@ class Rows:
                 return "[" + ",".join(self._inner(kind.children["0"], path, column) for _ in range(2)) + "]"
             case "MAP" if kind.children["0"].root in ("CHAR", "VARCHAR"):
                 return '{"a":' + self._inner(kind.children["1"], path, column) + "}"
-        raise InputError(
-            f"a trial cannot generate a value of type {kind.root}; leave the column out", key=path
-        )
+        raise InputError(f"a trial cannot generate a value of type {kind.root}; leave the column out", key=path)
 
     def _inner(self, kind: DataType, path: str, column: Column) -> str:
         structured = kind.root == "ROW" or kind.root in TIMESTAMP_ENDS
-        return (
-            self._value(kind, f"{path}[]", GENERATED) if structured else self._generated(kind, path, column)
-        )
+        return self._value(kind, f"{path}[]", GENERATED) if structured else self._generated(kind, path, column)
 
 
 def _field(sample: Any, name: str) -> Any:
@@ -139,7 +128,5 @@ def _literal(kind: DataType, path: str, value: Any) -> str:
         elif kind.children and not isinstance(value, list if kind.root == "ARRAY" else dict):
             raise ValueError
     except (ValueError, KeyError):
-        raise InputError(
-            f"the value is no {kind.root}; write it as JSON or ISO 8601 would", key=path
-        ) from None
+        raise InputError(f"the value is no {kind.root}; write it as JSON or ISO 8601 would", key=path) from None
     return json.dumps(value)

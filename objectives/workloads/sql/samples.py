@@ -22,13 +22,7 @@ def read_sample(path: Path, columns: Collection[str]) -> list[Row]:
     spelt = {name.lower(): name for name in columns}
     rows = _json_rows(source) if source.text.lstrip().startswith(("{", "[")) else _csv_rows(source, spelt)
     sample = [
-        (
-            line,
-            {
-                key if key in columns else spelt.get(key.strip().lower(), key): value
-                for key, value in row.items()
-            },
-        )
+        (line, {key if key in columns else spelt.get(key.strip().lower(), key): value for key, value in row.items()})
         for line, row in rows
     ]
     if not any(row.keys() & set(columns) for _, row in sample):
@@ -44,9 +38,7 @@ def _json_rows(source: Source) -> Iterator[Row]:
             except (ValueError, RecursionError):
                 row = None
             if not isinstance(row, dict):
-                raise InputError(
-                    "is not a JSON object; write one whole object a line", file=source.path, line=number
-                )
+                raise InputError("is not a JSON object; write one whole object a line", file=source.path, line=number)
             yield number, row
 
 
@@ -69,9 +61,7 @@ def _csv_rows(source: Source, spelt: Collection[str]) -> Iterator[Row]:
     # The table's own column names show which delimiter the header has.
     delimiter = max(",;\t|", key=known_names)
     if not known_names(delimiter):
-        raise InputError(
-            f"the first row must name the columns ({', '.join(spelt)})", file=source.path, line=1
-        )
+        raise InputError(f"the first row must name the columns ({', '.join(spelt)})", file=source.path, line=1)
     (_, header), *body = records(delimiter)
     for line, cells in body:
         if len(cells) != len(header):

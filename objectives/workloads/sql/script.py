@@ -12,7 +12,7 @@ Kind = Literal["table", "definition", "function", "insert"]
 _CREATE = r"CREATE\s+(?:TEMPORARY\s+)?"
 _KINDS: dict[Kind, str] = {
     "table": _CREATE + r"TABLE\b",
-    "definition": rf"{_CREATE}(?:VIEW|DATABASE)\b|USE\s+(?!CATALOG\b|MODULES\b)|DROP\s+(?:TEMPORARY\s+)?(?:TABLE|VIEW)\b",
+    "definition": rf"{_CREATE}(VIEW|DATABASE)\b|USE\s+(?!CATALOG\b|MODULES\b)|DROP\s+(TEMPORARY\s+)?(TABLE|VIEW)\b",
     "function": _CREATE + r"(?:SYSTEM\s+)?FUNCTION\b(?!.*\b(?:USING|LANGUAGE\s+PYTHON)\b)",
     "insert": r"INSERT\s+INTO\b",
 }
@@ -47,8 +47,7 @@ def read_script(source: Source) -> list[Statement]:
         opening = " ".join(re.findall(r"[A-Za-z]+", written[:40].partition("'")[0])[:2]).upper()
         if kind is None:
             step = next(
-                (step for word, step in _STEPS.items() if word in written[:40].upper()),
-                "remove it for the trials",
+                (step for word, step in _STEPS.items() if word in written[:40].upper()), "remove it for the trials"
             )
             raise source.error(f"a trial cannot replace `{opening} ...`; {step}", start)
         # All inserts start together, as one job, so the names that they use must still mean the same by then.

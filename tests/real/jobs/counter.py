@@ -24,9 +24,7 @@ class Count(KeyedProcessFunction):
 if __name__ == "__main__":
     env = StreamExecutionEnvironment.get_execution_environment()
     tables = StreamTableEnvironment.create(env)
-    tables.execute_sql(
-        "CREATE TABLE events (id INT) WITH ('connector' = 'datagen', 'rows-per-second' = '50')"
-    )
+    tables.execute_sql("CREATE TABLE events (id INT) WITH ('connector' = 'datagen', 'rows-per-second' = '50')")
     events = tables.to_data_stream(tables.from_path("events"))
     events.key_by(lambda row: row[0], Types.INT()).process(Count(int(sys.argv[1])), Types.INT())
     env.execute("counter")
