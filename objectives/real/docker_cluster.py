@@ -5,6 +5,7 @@ would not do: it still reaches the host at the gateway's address.
 """
 
 import os
+import shutil
 import socket
 import tarfile
 import tempfile
@@ -141,8 +142,11 @@ class DockerCluster(Cluster):
             spool.writelines(self._containers[0].get_archive(folder)[0])
             spool.seek(0)
             with tarfile.open(fileobj=spool) as archive:
-                for member in filter(tarfile.TarInfo.isfile, archive):
-                    archive.extract(member.replace(name=Path(member.name).name), destination, filter="data")
+                for member in archive:
+                    # Only the content and the last part of the name: the user's job could have written the rest.
+                    if member.isfile() and (content := archive.extractfile(member)):
+                        with (destination / Path(member.name).name).open("wb") as file:
+                            shutil.copyfileobj(content, file)
 
     def close(self) -> None:
         if self._tunnel:
