@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from flink_config import keys
 from flink_config.memory import split_memory
-from flink_config.sizes import MIB, format_size, parse_size
+from flink_config.sizes import GIB, MIB, format_size, parse_size
 
 _ABSOLUTE_PARTS = (keys.FLINK_SIZE, keys.TASK_HEAP)
 _BOUNDS = tuple(f"{keys.MEMORY}{part}.{end}" for part in ("network", "jvm-overhead") for end in ("min", "max"))
@@ -23,6 +23,11 @@ def scaled_options(options: Mapping[str, str], memory_scale: float, slot_scale: 
     smaller[keys.PROCESS_SIZE] = format_size(int(split.process * memory_scale) // MIB * MIB)
     for key in smaller.keys() & _BOUNDS:
         del smaller[key]
+    # However production arrives at these two parts, they keep their proportion, down to Flink's floors.
+    smaller[keys.MEMORY + "network.fraction"] = f"{split.network / split.total_flink:.4g}"
+    smaller[keys.MEMORY + "jvm-overhead.fraction"] = f"{split.jvm_overhead / split.process:.4g}"
+    if split.jvm_overhead * memory_scale > GIB:
+        smaller[keys.MEMORY + "jvm-overhead.max"] = scaled(split.jvm_overhead * memory_scale)
     total_flink = split_memory({**smaller, keys.MANAGED_FRACTION: "0"}).total_flink
     inner_scale = total_flink / split.total_flink
     if keys.MANAGED_SIZE in options:

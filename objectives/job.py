@@ -14,6 +14,7 @@ MIN_CHECKPOINTS = 5
 # A window of whole cycles gives the same mean wherever in the cycle it starts.
 CHECKPOINTS_A_WINDOW = 8
 INTERVAL = "execution.checkpointing.interval"
+MIN_PAUSE = "execution.checkpointing.min-pause"
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,10 @@ class Timing:
     warmup_s: float = 15.0
     window_s: float = 32.0
     burst_s: float = 8.0
+
+    @property
+    def longest_interval_s(self) -> float:
+        return self.window_s / CHECKPOINTS_A_WINDOW
 
 
 @dataclass(frozen=True)
@@ -35,7 +40,7 @@ class Job:
 
     def checkpoint_interval_s(self, options: Mapping[str, str]) -> float:
         """Production's interval, shortened where the window would not hold enough checkpoints."""
-        longest = self.timing.window_s / CHECKPOINTS_A_WINDOW
+        longest = self.timing.longest_interval_s
         return min(longest, _production_interval_s(options) or longest)
 
     def intervals(self, options: Mapping[str, str], running_s: float | None = None) -> dict[str, float | None]:

@@ -34,7 +34,11 @@ def chosen_entry(result: Result, pick: int | None) -> Entry:
 
 
 def changes_for(config: FlinkConfig, entry: Entry, result: Result, context: Context) -> ConfigChanges:
-    changes = ConfigChanges(credited_changes(entry, result.trials), entry.removals)
+    overrides = credited_changes(entry, result.trials)
+    if (overrides or entry.removals) and config.backend is None and config.kind != "sql":
+        # Under Flink's default backend, memory given to RocksDB would only be taken from the heap.
+        overrides = {keys.BACKEND: "rocksdb", **overrides}
+    changes = ConfigChanges(overrides, entry.removals)
     # A script holds only some of the settings, so it cannot show whether they changed.
     if config.kind != "sql":
         _require_as_studied(config, changes, context)

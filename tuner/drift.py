@@ -7,6 +7,7 @@ from tuner.record import Entry
 
 # docs/measurements.md has the scatter of the probe that this rests on.
 LIKE_SPEED = 1.1
+OUT_OF_MEMORY = ("oom_killed", "jvm_out_of_memory")  # at any speed
 _INDIFFERENT_TO_SPEED = {"headroom", "heap"}
 
 
@@ -28,6 +29,8 @@ def needs_baseline(entries: Sequence[Entry]) -> bool:
     """At the start, and when two trials in a row ran at a speed at which the baseline has not."""
     baselines = [entry for entry in entries if entry.is_baseline]
     strays = [entry for entry in entries[-2:] if not any(like_speed(entry, each) for each in baselines)]
+    if any(each.outcome in OUT_OF_MEMORY for each in baselines):
+        return False
     return not baselines or (len(strays) == 2 and like_speed(*strays))
 
 
@@ -39,7 +42,7 @@ def comparable(entries: Sequence[Entry]) -> tuple[Entry, list[Entry]]:
         for baseline in entries
         if baseline.is_baseline
     ]
-    return max(groups, key=lambda group: (sum(e.feasible for e in group[1]), not group[0].slowed, len(group[1])))
+    return max(groups, key=lambda group: (not group[0].slowed, sum(e.feasible for e in group[1]), len(group[1])))
 
 
 def largest_group(entries: Sequence[Entry]) -> list[Entry]:

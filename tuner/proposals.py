@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import optuna
 from optuna.samplers import TPESampler
+from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
 from flink_config.errors import InputError, RefusedError
@@ -14,7 +15,8 @@ from search_spaces.knob import Choices, Knob, Value
 from tuner.experiment import Experiment
 
 _MOST_REFUSALS = 500
-DIRECTIONS = ("minimize", "minimize", "maximize")  # latency, checkpoint time, headroom
+# Latency, checkpoint time, headroom.
+DIRECTIONS = (StudyDirection.MINIMIZE, StudyDirection.MINIMIZE, StudyDirection.MAXIMIZE)
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,7 @@ class Proposer:
             options, production = space.options(point), in_production.options(point)
             try:
                 validate(options, baseline.container.slots)
+                validate({**options, **self._experiment.job.workload.options}, baseline.container.slots)
                 validate(production, baseline.production.slots)
             except RefusedError as refusal:
                 cause = refusal.message
@@ -62,7 +65,8 @@ class Proposer:
                 for key, value in production.items()
                 if not same_value(key, value, effective(baseline.production_options, key))
             }
-            return Proposal(options, asked, point, changes, in_production.removals)
+            removals = [key for key in in_production.removals if key not in production]
+            return Proposal(options, asked, point, changes, removals)
         message = f"Flink would refuse {_MOST_REFUSALS} proposals in a row; narrow the ranges ({cause})"
         raise InputError(message, key="search")
 

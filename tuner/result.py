@@ -74,7 +74,7 @@ class Result(BaseModel):
 def conclude(context: Context, entries: Sequence[Entry]) -> Result:
     baseline, compared = drift.comparable(entries)
     pareto = pareto_set(compared, context.container.memory_bytes)
-    if not pareto:
+    if not pareto or baseline.outcome in drift.OUT_OF_MEMORY:
         # With no feasible baseline there is nothing to compare with, and a setting that works is news at any speed.
         compared = drift.largest_group([entry for entry in entries if entry.feasible]) or compared
         pareto = pareto_set(compared, context.container.memory_bytes)
@@ -86,7 +86,7 @@ def conclude(context: Context, entries: Sequence[Entry]) -> Result:
         runner=context.runner,
         verdict="infeasible" if miss else "predicted" if context.runner == "surrogate" else "unconfirmed",
         container_limit_bytes=context.container.memory_bytes,
-        rate_eps=context.rate_eps,
+        rate_eps=baseline.rate_eps or context.rate_eps,
         trials=list(entries),
         baseline=baseline,
         pareto=pareto,
@@ -122,10 +122,10 @@ def _study_notes(
     context: Context, entries: Sequence[Entry], compared: Sequence[Entry], baseline: Entry, recommended: Entry | None
 ) -> Iterator[str]:
     numbers = {entry.number for entry in compared}
-    strays = [entry.number for entry in entries if entry.number not in numbers and not entry.is_baseline]
+    strays = [e.number for e in entries if (e.feasible or e.slowed) and e.number not in numbers and not e.is_baseline]
     if strays:
         yield f"The machine's speed changed, so these trials are not compared: {', '.join(map(str, strays))}."
-    if recommended and not drift.like_speed(recommended, baseline):
+    if recommended and baseline.outcome not in drift.OUT_OF_MEMORY and not drift.like_speed(recommended, baseline):
         yield "The baseline ran at another machine speed than the recommendation. Do not compare their figures."
     if recommended and not baseline.feasible:
         yield f"Today's settings are not feasible: {'; '.join(wording.reasons(baseline, context.require))}."

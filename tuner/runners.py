@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import optuna
+from optuna.storages import BaseStorage
+
 from flink_config.errors import InputError
 from flink_config.keys import MEMORY, ROCKSDB
 from objectives.job import Job
@@ -13,6 +16,7 @@ from objectives.workloads import ProgramWorkload
 from tuner.experiment import Experiment
 from tuner.experiment.baseline import with_defaults
 from tuner.experiment.units import Share
+from tuner.record import read_context
 
 
 def make_runner(name: RunnerName, job: Job, home: Path, on_phase: PhaseListener, *, unisolated: bool = False) -> Runner:
@@ -20,7 +24,7 @@ def make_runner(name: RunnerName, job: Job, home: Path, on_phase: PhaseListener,
         return SurrogateRunner(job)
     if name == "docker":
         return docker_runner(job, home, on_phase)
-    if isinstance(job.workload, ProgramWorkload) and not unisolated:
+    if (isinstance(job.workload, ProgramWorkload) or job.workload.jars) and not unisolated:
         raise InputError(
             "The local runner cannot keep this job from the systems that its code names."
             " Use --runner docker, or accept that with --no-isolation."
@@ -34,6 +38,14 @@ class Pace:
     # The machine's speed when the rate was derived from a measured capacity.
     machine_speed: float | None = None
     note: str | None = None
+
+
+def studied_pace(storage: BaseStorage, study_name: str) -> Pace | None:
+    """The rate of a study that exists. Measuring it again would give another, and figures that do not compare."""
+    if study_name not in optuna.get_all_study_names(storage):
+        return None
+    context = read_context(optuna.load_study(study_name=study_name, storage=storage))
+    return Pace(context.rate_eps, context.calibration_speed, context.rate_note) if context else None
 
 
 def settle_pace(experiment: Experiment, runner: Runner) -> Pace:

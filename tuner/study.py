@@ -70,7 +70,7 @@ class Study:
 
     def run(self, trials: int, deadline_s: float) -> Iterator[Entry]:
         """Starts no trial that would end after the deadline, on the monotonic clock, except the first baseline."""
-        faults, longest_s = 0, 0.0
+        faults, longest_s = 0, max((sum(entry.phases_s.values()) for entry in self.entries), default=0.0)
         while len(self.entries) < trials and (not self.entries or time.monotonic() + longest_s < deadline_s):
             started_s = time.monotonic()
             if drift.needs_baseline(self.entries):

@@ -14,6 +14,7 @@ from urllib.parse import urlparse
 
 from filelock import FileLock
 
+from flink_config.errors import InputError
 from flink_config.keys import MEMORY
 from flink_config.memory import split_memory
 from flink_config.sizes import MIB, format_size
@@ -76,7 +77,7 @@ class StateCache:
                 running.await_deployment()
                 running.await_restore(_SAVEPOINT_LIMIT_S if origin else _STALL_LIMIT_S)
                 if isinstance(job.workload, SqlWorkload):
-                    _feed(running, job.workload.build_events)
+                    _feed(running, job.workload)
                 else:
                     running.sleep(job.workload.prefill_s)
                 running.cluster.export(_take_savepoint(running), draft)
@@ -101,9 +102,12 @@ def _build_memory(job: Job) -> dict[str, str]:
     return {MEMORY + name: format_size(size) for name, size in sizes.items()}
 
 
-def _feed(running: RunningJob, events: int) -> None:
+def _feed(running: RunningJob, workload: SqlWorkload) -> None:
     paced = PacedInput(running.exchange, 0)
-    segment = paced.release(events)
+    segment = paced.release(workload.build_events)
+    if paced.feeds_read != workload.feeds.keys():
+        # The rate is divided among the tables, so one that is not read would make every figure too good.
+        raise InputError("The script names a table that its job does not read. Remove unused tables and views.")
     while not segment.done:
         seen = segment.processed
         if not running.wait(lambda seen=seen: paced.follow().processed > seen, _STALL_LIMIT_S, 0.5):  # type: ignore[misc]

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from flink_config.collector import JVM_OPTION_KEYS
 from objectives.distribution import module_flags
-from objectives.job import INTERVAL, Job
+from objectives.job import INTERVAL, MIN_PAUSE, Job
 from objectives.real.cluster import Cluster
 from objectives.real.own_input import marker_options
 from objectives.real.rocksdb_metrics import ENABLING_OPTIONS
@@ -63,7 +63,9 @@ def cluster_options(job: Job, options: Mapping[str, str], cluster: Cluster) -> d
 
 def measuring_options(job: Job, options: Mapping[str, str], cluster: Cluster) -> dict[str, str]:
     interval_ms = round(1000 * job.checkpoint_interval_s(options))
-    added = {INTERVAL: f"{interval_ms} ms", "execution.checkpointing.min-pause": "0 ms"}
+    added = {INTERVAL: f"{interval_ms} ms"}
+    if job.intervals(options)["production_interval_s"] != interval_ms / 1000:
+        added[MIN_PAUSE] = "0 ms"  # it was chosen for the longer interval
     if isinstance(job.workload, ProgramWorkload):
         added |= marker_options(job)
     if job.checkpoint_bandwidth:

@@ -57,7 +57,7 @@ class OwnInputPhases(Phases):
         if not latencies:
             raise TrialFaultError("The job reported no latency markers. Does its code turn latency tracking off?")
         self.figures |= {
-            "rate_eps": self._needed_eps or achieved_eps,
+            "rate_eps": achieved_eps,
             "capacity_eps": achieved_eps / min(1, max(busiest, 0.01)),
             **{
                 f"latency_{statistic}_ms": max(ms for name, ms in latencies.items() if name.endswith(statistic))

@@ -64,6 +64,7 @@ class PacedInput:
         self._exchange = exchange
         self._offset = 0
         self._sources = 0
+        self.feeds_read: set[str] = set()
         self.output_rows = 0
         self.segment = self._schedule(position, 0, 1, math.inf)
 
@@ -93,7 +94,8 @@ class PacedInput:
             whole_lines, end, _ = probe.read().rpartition(b"\n")
         self._offset += len(whole_lines) + len(end)
         for line in whole_lines.splitlines():
-            if line == b"source":
+            if line.startswith(b"source "):
+                self.feeds_read.add(line.split()[1].decode())
                 self._sources += 1
             else:
                 position, at_ms, rows = map(int, line.split())

@@ -43,7 +43,8 @@ def read_back(running: RunningJob, job: Job, options: Mapping[str, str]) -> Read
     actual = running_values(running.cluster.read("OPTIONS-*[0-9]"))
     if not actual:
         raise InputError("The job has no RocksDB state: it has no keyed state, or its code sets another backend.")
-    shared = rocksdb_budget(options, split, slots).mode != "unshared"
+    in_force = {**options, **job.workload.options}
+    shared = rocksdb_budget(in_force, split, slots).mode != "unshared"
     overridden = {
         key: " and ".join(sorted(actual[key]))
         for key, value in expected_values(options, shared_cache=shared).items()
@@ -57,7 +58,7 @@ def read_back(running: RunningJob, job: Job, options: Mapping[str, str]) -> Read
     }
     log = running.cluster.read("*LOG")
     if shared:
-        overridden |= _overridden_cache(log, options, split, slots)
+        overridden |= _overridden_cache(log, in_force, split, slots)
     # Unshared, even one state has two caches in a slot, because the default column family gets one.
     caches = len(set(re.findall(r"block_cache: (0x\w+)", log)))
     shared_by = "taskmanager" if caches == 1 else "slot" if caches <= slots else None
@@ -83,8 +84,8 @@ def _overridden_cache(log: str, options: Mapping[str, str], split: MemorySplit, 
     sharers = slots if budgets[0].mode == "fixed-per-tm" else 1
     for capacity in map(int, set(re.findall(r"^\s+capacity : (\d+)", log, re.MULTILINE))):
         if all(abs(capacity - sharers * budget.cache_capacity) > 1024 for budget in budgets):
-            sizing = (keys.MANAGED_FRACTION, keys.WRITE_BUFFER_RATIO)
-            overridden |= dict.fromkeys(sizing, f"a cache of {human_size(capacity)}")
+            # Not the managed fraction: no job can change the TaskManager's split, so that did take effect.
+            overridden[keys.WRITE_BUFFER_RATIO] = f"a cache of {human_size(capacity)}"
     for ratio in set(re.findall(r"high_pri_pool_ratio: ([\d.]+)", log)):
         if abs(float(ratio) - memory_ratios(options)[1]) > 0.001:
             overridden[keys.HIGH_PRIORITY_RATIO] = f"{float(ratio):g}"

@@ -56,7 +56,7 @@ class RealRunner:
         return PacedInput(running.exchange, self._job.workload.build_events)
 
     def _run(self, options: Mapping[str, str], body: Callable[[Trial, RunningJob], None]) -> Measurement:
-        validate(options, self._job.container.slots)
+        validate({**options, **self._job.workload.options}, self._job.container.slots)
         with self.restoring(options) as (running, state):
             trial = Trial(self._job, options, running, self._on_phase)
             return trial.run(state.size_bytes, lambda: body(trial, running))

@@ -44,12 +44,12 @@ def test_throughput_counts_each_position_once():
 def test_half_a_line_from_the_job_waits_for_the_rest(tmp_path):
     exchange = Exchange(tmp_path / "exchange")
     paced = PacedInput(exchange, 700)
-    exchange.probe.write_text("source\nsource\n")
+    exchange.probe.write_text("source a\nsource b\n")
     segment = paced.offer(1000, 2)
     assert (segment.first, segment.last, segment.stride, segment.sources) == (700, 2700, 10, 2)
-    exchange.probe.write_text("source\nsource\n710 5000 3\n720 50")
+    exchange.probe.write_text("source a\nsource b\n710 5000 3\n720 50")
     assert paced.follow().arrivals == [(710, 5.0)]
-    exchange.probe.write_text("source\nsource\n710 5000 3\n720 5010 8\n")
+    exchange.probe.write_text("source a\nsource b\n710 5000 3\n720 5010 8\n")
     assert (paced.follow().arrivals[1:], paced.output_rows) == ([(720, 5.01)], 8)
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from flink_config.files import read_config
-from flink_config.keys import MANAGED_SIZE, WRITE_BUFFER_COUNT
+from flink_config.keys import MANAGED_SIZE, WRITE_BUFFER_COUNT, WRITE_BUFFER_RATIO
 from objectives.distribution import flink_home
 from objectives.real.backends import docker_runner
 
@@ -100,10 +100,10 @@ def test_nexmark_shapes_run_in_two_slots(version, request, experiment, image, re
     job = experiment(
         json.dumps({"name": "nexmark", "workload": workload, "container": container, "measure": measure})
     ).job
-    m = docker_runner(job, real_home, lambda _: None).measure(job.baseline, 200)
+    m = docker_runner(job, real_home, lambda _: None).measure({**job.baseline, WRITE_BUFFER_RATIO: "0.6"}, 200)
 
     assert (m.outcome, m.collector, m.flink_version[0]) == ("ok", "G1", version[0])
-    assert m.overridden == {WRITE_BUFFER_COUNT: "5"}  # by the script's SET
+    assert m.overridden == {WRITE_BUFFER_COUNT: "5", WRITE_BUFFER_RATIO: "0.3"}  # by the script's SET
     assert m.output_rows > 200 * 16
 
 
@@ -119,9 +119,9 @@ def test_a_function_from_the_users_jar_runs_only_in_the_trial(experiment, image,
     (tmp_path / "job.sql").write_text(
         "CREATE FUNCTION twice AS 'Twice';"
         "CREATE TABLE changes (id BIGINT PRIMARY KEY NOT ENFORCED, n BIGINT) WITH ('connector' = 'mysql-cdc');"
-        "CREATE TABLE sums (id BIGINT, n BIGINT) WITH ('connector' = 'print');"
+        "CREATE TABLE total (id BIGINT, n BIGINT) WITH ('connector' = 'print');"
         "CREATE VIEW doubled AS SELECT twice(n) AS n FROM changes;"
-        "INSERT INTO sums SELECT n, COUNT(*) FROM doubled GROUP BY n;"
+        "INSERT INTO total SELECT n, total FROM (SELECT n, COUNT(*) AS total FROM doubled GROUP BY n);"
     )
     image()
     job = experiment(

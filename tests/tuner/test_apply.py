@@ -97,3 +97,11 @@ def test_helm_and_sql_get_a_snippet(cli, studied):
     assert f'  {keys.MANAGED_FRACTION}: "{fraction}"\n' in cli("apply", "job", path).out
     assert f"SET '{keys.WRITE_BUFFER_SIZE}' = " in cli("apply", "job", TESTS / "flink_config/samples/job.sql").out
     cli("apply", "job", path, "--write").refused(2, "paste the snippet")
+
+
+def test_a_file_with_no_backend_gets_the_one_that_was_measured(cli, studied, tmp_path):
+    (tmp_path / "source").mkdir()
+    (tmp_path / "source/config.yaml").write_text("taskmanager.memory.process.size: 4g\n")
+    path, _ = studied(tmp_path / "source/config.yaml")
+    assert "canonical savepoint" in cli("apply", "job", path, "--write").err
+    assert read_config(path).backend == "rocksdb"

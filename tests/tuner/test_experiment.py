@@ -100,6 +100,7 @@ def test_a_file_saved_on_windows_is_the_same_experiment(experiment):
         ("budget: {trials: 8.000}", "not a whole number"),
         ("search: {managed_fraction: [0.6, 0.3]}", "search.managed_fraction: the range from 0.6 to 0.3 is empty"),
         ("search: {managed_fraction: [0.8, 0.9]}", "Flink would refuse 0.8"),
+        ("search: {execution.checkpointing.interval: [2s, 5min]}", "would not be measured"),
         ("search: everything", "is not a preset"),
         ("search: {execution.checkpointing.dir: 's3://bucket'}", "a trial does not take this option"),
         ("flink: {state.backend.rocksdb.writebufer.count: 3}", "did you mean state.backend.rocksdb.writebuffer.count?"),
@@ -121,6 +122,7 @@ def test_a_slip_is_named_with_its_line(experiment, line, words):
     [
         ("{builtin: interval-join, sql: a.sql}", "exactly one of"),
         ("{builtin: interval-join, savepoint: a}", "a builtin workload does not take this key"),
+        ("{builtin: interval-join, state: 40}", "with its unit"),
         ("{builtin: interval-join, rate: 0.7}", "could be a share or a rate"),
         ("{jar: 'local:///a.jar', network: host}", "a Docker network of your own"),
         ("{jar: 'local:///a.jar', savepoint: 's3://bucket/s'}", "copy the savepoint here"),
@@ -154,3 +156,22 @@ def test_a_unit_is_read_or_refused_and_never_negative(text, parser):
         assert "write" in str(error) or "must" in str(error)
     else:
         assert getattr(value, "fraction", value) >= 0
+
+
+@pytest.mark.parametrize(
+    "sizes",
+    [
+        "{process.size: 16g, jvm-overhead: {min: 6g, max: 6g}}",
+        "{flink.size: 9984m, process.size: 16g, jvm-overhead.max: 8g}",
+    ],
+)
+def test_a_scaled_taskmanager_keeps_productions_overhead(experiment, sizes):
+    made = experiment(
+        LEAST + f"container: {{memory: 4g, scaled_from: {{memory: 16g}}}}\nflink: {{taskmanager.memory: {sizes}}}"
+    )
+    assert split_memory(made.job.baseline).jvm_overhead == 1536 * MIB
+
+
+def test_a_container_that_cannot_hold_the_files_taskmanager_is_refused(experiment):
+    with pytest.raises(InputError, match=r"container\.memory: .*container\.scaled_from"):
+        experiment(LEAST + f"container: {{memory: 600m}}\nflink: {EXPERIMENTS / 'own-job/deployment.yaml'}")

@@ -1,8 +1,12 @@
 """Each failure is one line with its cause and next step, and the exit code that scripts rely on."""
 
+from dataclasses import replace
+
 import pytest
 
 from flink_config import keys
+from flink_config.errors import InputError
+from tuner.runners import make_runner
 
 
 def test_no_engine(cli, job_file, tmp_path, monkeypatch):
@@ -50,6 +54,12 @@ def test_the_local_runner_starts_a_jar_only_when_told_to(cli, tmp_path):
     (tmp_path / "e.yaml").write_text("name: x\nrunner: local\nworkload: {jar: job.jar}")
     for command in ("run", "trial"):
         cli(command, "e.yaml").refused(2, "--no-isolation")
+
+
+def test_the_local_runner_loads_a_scripts_functions_only_when_told_to(experiment, tmp_path):
+    job = experiment("name: x\nworkload: deduplication").job
+    with pytest.raises(InputError, match="--no-isolation"):
+        make_runner("local", replace(job, workload=replace(job.workload, jars=(tmp_path / "f.jar",))), tmp_path, print)
 
 
 def test_trial_removes_what_would_cancel_a_setting(cli, job_file):

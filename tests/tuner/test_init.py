@@ -63,9 +63,7 @@ def test_a_taskmanager_that_does_not_fit_is_scaled_and_says_so(cli, tmp_path):
     assert made.baseline.production.memory_bytes == 32 * GIB
     # A quarter of the job on one TaskManager, and 3.5 of its 8 cores.
     assert made.rate == 400_000 / 4 * 3.5 / 8
-    # The caches are the managed memory and about 1.1 GiB of overhead that the JVM leaves to the page cache.
-    small, real = (0.4 * (limit - 1.25) + 1.1 for limit in (14, 32))
-    assert made.spec.workload.state == pytest.approx(100 * GIB * small / real, rel=0.02)
+    assert made.spec.workload.state == pytest.approx(100 * GIB * 14 / 32, rel=0.02)
     assert made.job.workload.main_class == "com.example.Big"
     assert made.job.workload.args[:3] == ("--topic", "a: [b", "--db.password") and "sesame" not in path.read_text()
 
@@ -97,3 +95,9 @@ def test_an_address_that_does_not_answer_is_shown_without_its_password(cli):
         done = cli("init", f"http://me:hunter2@127.0.0.1:{closed.getsockname()[1]}")
     done.refused(3, "does not answer")
     assert "hunter2" not in done.err
+
+
+def test_each_slot_gets_one_subtasks_load_and_a_guess_is_called_one(cli, tmp_path):
+    (tmp_path / "config.yaml").write_text("taskmanager: {numberOfTaskSlots: 4, memory.process.size: 4g}")
+    done = cli("init", "config.yaml", "--rate", 1000, "--parallelism", 2, "-o", "e.yaml")
+    assert load_experiment(tmp_path / "e.yaml").rate == 2000 and "cpus. Correct the guess" in done.out

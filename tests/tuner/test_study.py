@@ -178,3 +178,30 @@ def test_a_baseline_that_runs_out_of_memory_still_gets_a_rate_and_a_study(cli, j
     result = cli("run", job_file(unbounded, rate="50%"), "--runner", "surrogate", "--trials", 8, "--json").json
     assert result["baseline"]["outcome"] == "oom_killed" and keys.USE_MANAGED in result["removals"]
     assert any("share of the capacity on defaults" in note for note in result["notes"])
+
+
+def test_a_key_that_the_winner_ran_with_is_not_removed(cli, job_file, scripted):
+    scripted(figures(900, headroom_bytes=1 << 30), figures(100, headroom_bytes=1 << 30))
+    tuned = "container: {memory: 8g}\nflink: {taskmanager.memory.jvm-overhead: {fraction: 0.25, max: 2049m}}\n"
+    result = cli("run", job_file(tuned + "search: {jvm_overhead: 0.25}"), "--trials", 2, "--json").json
+    assert result["recommended"]["options"][keys.MEMORY + "jvm-overhead.max"] == "2049m" and result["removals"] == []
+
+
+def test_a_baseline_that_failed_on_a_slow_machine_is_not_the_yardstick(cli, job_file, scripted):
+    slow = {"machine_speed": 50}
+    scripted(figures(100), figures(300, **slow), figures(200, **slow), SLOW_FAILURE, SLOW_FAILURE)
+    result = cli("run", job_file(), "--trials", 4, "--json").json
+    assert result["trials"][3]["is_baseline"] and result["baseline"]["number"] == result["recommended"]["number"] == 0
+
+
+def test_a_resumed_study_keeps_its_time_budget(cli, job_file, scripted):
+    scripted({"phases_s": {"window": 100}})
+    cli("run", job_file(), "--trials", 1)
+    assert len(cli("run", job_file(), "--budget", "30s", "--json").json["trials"]) == 1
+
+
+def test_trial_runs_at_the_studys_rate(cli, job_file, scripted, monkeypatch):
+    scripted()
+    rate = cli("run", job_file(rate="70%"), "--trials", 1, "--json").json["rate_eps"]
+    monkeypatch.delattr("objectives.surrogate.SurrogateRunner.calibrate")
+    assert cli("trial", "job.yaml", "--json").json[0]["rate_eps"] == rate

@@ -50,8 +50,9 @@ def apply(
     else:
         text = snippet(config.kind, changes)
 
-    unconfirmed = f"This is trial {entry.number}, measured once and {result.verdict}. `show` has its figures and notes."
-    notes = [unconfirmed, *cautions(config)] if text else ["Nothing to change."]
+    notes = ["Nothing to change."]
+    if text:
+        notes = [f"This is trial {entry.number}, measured once and {result.verdict}.", *result.notes, *cautions(config)]
     if json:
         kind = "diff" if config.kind in EDITABLE_KINDS else "snippet"
         typer.echo(

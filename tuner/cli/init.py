@@ -21,6 +21,7 @@ def init(
     pyflink: Annotated[Path | None, typer.Option(help="The job's PyFlink script.")] = None,
     rate: Annotated[str | None, typer.Option(metavar="N", help="Events a second, of the whole job.")] = None,
     state: Annotated[str | None, typer.Option(metavar="SIZE", help="State of the whole job, such as 40g.")] = None,
+    parallelism: Annotated[int | None, typer.Option(min=1, help="The job's, if the file does not have it.")] = None,
     job: Annotated[str | None, typer.Option(help="The name or id of one of several running jobs.")] = None,
     name: Annotated[str | None, typer.Option(help="The experiment's name. Default: the job's.")] = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Default: NAME.experiment.yaml")] = None,
@@ -41,11 +42,17 @@ def init(
     for kind, path in programs:
         if not path.is_file():
             raise InputError(f"{path} is not a file; check the path", key=f"--{kind}")
-    rate_eps, state_bytes = (parsed_option("--rate", rate, units.count), parsed_option("--state", state, units.size))
+    rate_eps, state_bytes = (
+        parsed_option("--rate", rate, units.count),
+        parsed_option("--state", state, units.state_size),
+    )
 
     production = from_url(source, job) if source.startswith(("http://", "https://")) else from_file(Path(source))
     production = replace(
-        production, rate_eps=rate_eps or production.rate_eps, state_bytes=state_bytes or production.state_bytes
+        production,
+        parallelism=parallelism or production.parallelism,
+        rate_eps=rate_eps or production.rate_eps,
+        state_bytes=state_bytes or production.state_bytes,
     )
     fitted = fit(production.container, production.options, *this_machine())
     name = safe_name(name or production.name)
@@ -62,6 +69,8 @@ def init(
         typer.echo(dumps({"file": str(output), "name": name, "scaled": scaled}))
         return
     typer.echo(printable(f"Wrote {output}."))
+    if production.guessed:
+        typer.echo(f"The file does not give the TaskManager's {' and '.join(production.guessed)}. Correct the guess.")
     if scaled:
         typer.echo("Production's TaskManager does not fit this machine, so trials use a smaller one.")
     typer.echo(printable(f"Read it, then run: flink-tuner run {shlex.quote(str(output))}"))

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from tuner.cli.arguments import ExperimentPath, Json, NoIsolation, RunnerToUse
+from tuner.cli.arguments import ExperimentPath, Json, NoIsolation, RunnerToUse, Storage
 
 
 def trial(
@@ -15,6 +15,7 @@ def trial(
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A Flink option on top of today's settings.")
     ] = None,
     repeat: Annotated[int, typer.Option(min=1, help="Measure this many times, each on a fresh TaskManager.")] = 1,
+    storage: Storage = None,
     no_isolation: NoIsolation = False,
     json: Json = False,
 ) -> None:
@@ -26,7 +27,9 @@ def trial(
     from tuner.experiment.overrides import with_overrides
     from tuner.home import home_folder
     from tuner.notes import measurement_notes
-    from tuner.runners import make_runner, settle_pace
+    from tuner.record import study_name
+    from tuner.runners import make_runner, settle_pace, studied_pace
+    from tuner.store import open_storage
 
     experiment = load_experiment(path)
     job, runner_name = experiment.job, runner or experiment.spec.runner
@@ -36,7 +39,8 @@ def trial(
         if removed := sorted(job.baseline.keys() - options.keys()):
             progress.notice(f"Removed, since they would cancel what you set: {', '.join(removed)}")
         chosen = make_runner(runner_name, job, home_folder(), progress.phase, unisolated=no_isolation)
-        pace = settle_pace(experiment, chosen)
+        study = study_name(experiment, runner_name, chosen.identity())
+        pace = studied_pace(open_storage(home_folder(), storage), study) or settle_pace(experiment, chosen)
         if pace.note:
             progress.notice(pace.note)
         progress.start(0)

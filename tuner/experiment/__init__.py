@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from flink_config.errors import InputError
+from flink_config.sizes import parse_duration
 from objectives.inheritance import inheritable
-from objectives.job import Job, Timing
+from objectives.job import INTERVAL, MIN_PAUSE, Job, Timing
 from objectives.requirements import Requirements
 from objectives.workloads import ProgramWorkload
 from search_spaces.request import build_space
@@ -36,21 +37,22 @@ class Experiment:
 def load_experiment(path: Path) -> Experiment:
     document = Document(path)
     spec, baseline = document.spec, load_baseline(document)
+    timing = Timing(spec.measure.warmup, spec.measure.window, spec.measure.burst)
     # The workload comes last: SQL takes seconds to plan, and a slip elsewhere should not wait for that.
-    require, space = _requirements(document, baseline.container.memory_bytes), _space(document, baseline)
+    require, space = _requirements(document, baseline.container.memory_bytes), _space(document, baseline, timing)
     job = Job(
         workload=load_workload(document, baseline),
         container=baseline.container,
         baseline=baseline.options,
         collector=baseline.collector,
         require=require,
-        timing=Timing(spec.measure.warmup, spec.measure.window, spec.measure.burst),
+        timing=timing,
         checkpoint_bandwidth=spec.checkpoint_bandwidth,
     )
     return Experiment(spec, baseline, job, space)
 
 
-def require_allowed(options: Mapping[str, str]) -> None:
+def require_allowed(options: Mapping[str, str], timing: Timing) -> None:
     """For options that the user asks for by name. Dropping one silently would measure something else."""
     allowed = inheritable(options)
     for key, value in options.items():
@@ -60,11 +62,20 @@ def require_allowed(options: Mapping[str, str]) -> None:
                 " remove it",
                 key=key,
             )
+        if key == MIN_PAUSE or (key == INTERVAL and not 0 < parse_duration(value) <= timing.longest_interval_s):
+            raise InputError(
+                f"trials checkpoint every {timing.longest_interval_s:g} s or sooner, so this would not be measured;"
+                " remove it",
+                key=key,
+            )
 
 
 def _requirements(document: Document, limit_bytes: int) -> Requirements:
     section = document.spec.require
     headroom, capacity = section.headroom, section.capacity
+    workload = document.spec.workload
+    if (workload.jar or workload.pyflink) and isinstance(workload.rate, float) and isinstance(capacity, Share):
+        capacity = capacity.fraction * workload.rate  # its own source may run faster than it has to
     headroom_bytes = round(headroom.fraction * limit_bytes) if isinstance(headroom, Share) else headroom
     if headroom_bytes >= limit_bytes:
         raise document.error("this is more than the container's memory; lower it", "require", "headroom")
@@ -78,7 +89,7 @@ def _requirements(document: Document, limit_bytes: int) -> Requirements:
     )
 
 
-def _space(document: Document, baseline: Baseline) -> SearchSpace:
+def _space(document: Document, baseline: Baseline, timing: Timing) -> SearchSpace:
     given = document.spec.search
     if isinstance(given, list):
         raise document.error("write a preset's name, or a map with `preset:` and knobs", "search")
@@ -91,5 +102,5 @@ def _space(document: Document, baseline: Baseline) -> SearchSpace:
         space = build_space(baseline.options, baseline.container, str(wishes.pop("preset", "default")), wishes)
         for knob in space.knobs:
             for value in knob.extremes:
-                require_allowed({knob.key: knob.spell(value)})
+                require_allowed({knob.key: knob.spell(value)}, timing)
     return space

@@ -9,6 +9,7 @@ from flink_config.errors import InputError
 from flink_config.files import FlinkConfig, read_config
 from flink_config.files.assemble import assemble
 from flink_config.files.yaml_syntax import map_section
+from flink_config.memory import split_memory
 from flink_config.options import is_known, suggest, validate
 from flink_config.scaling import scaled_options
 from flink_config.secrets import redact_text
@@ -46,6 +47,15 @@ def load_baseline(document: Document) -> Baseline:
             raise refusal.at(file=config.path, line=line) from None
         raise document.error(refusal.message, "container", "memory") from None
 
+    split = split_memory(options)
+    needed = split.heap + split.network + split.managed
+    if isinstance(document.spec.flink, str) and section.memory and production.memory_bytes < needed:
+        message = (
+            f"the settings are for a process of {human_size(split.process)}; raise this,"
+            " or give production's size as container.scaled_from"
+        )
+        raise document.error(message, "container", "memory")
+
     container = _container(document, section, config)
     with document.blaming("container", "memory"):
         trial_options = scaled_options(
@@ -65,7 +75,10 @@ def load_baseline(document: Document) -> Baseline:
 
 def _notes(config: FlinkConfig, taken: Mapping[str, str]) -> Iterator[str]:
     if config.backend is None:
-        yield "The settings name no state backend, and Flink's default is not RocksDB. Trials used RocksDB."
+        yield (
+            "The settings name no state backend, and Flink's default is not RocksDB. Trials used RocksDB,"
+            " and `apply` selects it. A job that changes its backend must restart from a canonical savepoint."
+        )
     # These describe the container, which trials take from the file in another way.
     of_the_box = (keys.SLOTS, keys.PARALLELISM, keys.CPU_AMOUNT, keys.LIMIT_FACTOR, keys.CPU_LIMIT_FACTOR)
     if left_out := sorted(config.options.keys() - {*taken, *of_the_box}):

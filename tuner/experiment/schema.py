@@ -64,7 +64,7 @@ class WorkloadSection(Section):
     compressibility: Fraction = 0.5
 
     tables: dict[str, TableSection] = {}
-    state: Size | None = None
+    state: Annotated[int, BeforeValidator(units.state_size)] | None = None
     prefill: Seconds | None = None
     jars: list[str] = []
 

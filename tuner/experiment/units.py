@@ -42,6 +42,12 @@ def size(value: object) -> int:
     return int(Decimal(match[1]) * 1024 ** (" kmgt".index((match[2] or " ").lower())))
 
 
+def state_size(value: object) -> int:
+    if size(value) < 1024**2:
+        raise ValueError(f"{_typed(value)} is under 1 MiB; write the size with its unit, like 40g")
+    return size(value)
+
+
 def duration(value: object) -> float:
     text = _typed(value)
     part = rf"{_NUMBER} ?([a-z]+) ?"

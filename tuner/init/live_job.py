@@ -16,7 +16,7 @@ from objectives.errors import MachineError
 from objectives.inheritance import inheritable
 from objectives.job import INTERVAL
 from search_spaces.container import Container
-from tuner.init.production import Production, taskmanager_count
+from tuner.init.production import Production
 
 _METRIC_TRIES = 6
 _METRIC_PAUSE_S = 2.0
@@ -90,7 +90,7 @@ def _read(rest: _Rest, wanted: str | None) -> Production:
         chosen[0]["name"],
         options,
         Container(limit, float(configured.get(keys.CPU_AMOUNT) or taskmanager["hardware"]["cpuCores"]), slots, image),
-        taskmanager_count(max(vertex["parallelism"] for vertex in vertices), slots),
+        max(vertex["parallelism"] for vertex in vertices),
         rate_eps=_source_rate(
             rest, [f"{path}/vertices/{each['id']}/subtasks/metrics" for each in vertices if "Source" in each["name"]]
         ),

@@ -14,22 +14,24 @@ class Production:
     name: str
     options: dict[str, str]  # those that a trial may inherit
     container: Container
-    taskmanagers: float = 1
+    parallelism: int | None = None
     file: Path | None = None
     job: Job | None = field(default=None, repr=False)
     # Of the whole job.
     rate_eps: float | None = None
     state_bytes: int | None = None
+    guessed: tuple[str, ...] = ()  # the container's keys that the source does not give
+
+    @property
+    def taskmanager_share(self) -> float:
+        """The part of the job's load that fills one TaskManager's slots. Over 1 if the job leaves slots empty."""
+        return self.container.slots / (self.parallelism or self.container.slots)
 
 
 def from_file(path: Path) -> Production:
     config = read_config(path)
     require_rocksdb(config)
     name = config.name if config.kind == "flinkdeployment" and config.name else path.resolve().parent.name
-    taskmanagers = taskmanager_count(config.parallelism or 1, config.slots)
-    return Production(name, inheritable(config.options), container_of(config), taskmanagers, path, config.job)
-
-
-def taskmanager_count(parallelism: int, slots: int) -> float:
-    """How many times a full TaskManager's share the job is. The last one may be part empty."""
-    return max(1.0, parallelism / slots)
+    guessed = tuple(key for key, given in (("memory", config.limit_bytes), ("cpus", config.cpus)) if not given)
+    options, container = inheritable(config.options), container_of(config)
+    return Production(name, options, container, config.parallelism, path, config.job, guessed=guessed)

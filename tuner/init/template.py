@@ -38,7 +38,7 @@ def experiment_text(name: str, production: Production, fit: Fit, program: tuple[
             "workload:",
             *("  " + line for line in (*_program(production, program, folder), *_load(production, fit, program))),
         ],
-        list(_container(production.container, fit.container)),
+        list(_container(production.container, fit.container, production.guessed)),
         list(_baseline(production, folder)),
         [
             "search: default  # or `core`, or a map that narrows and fixes knobs",
@@ -84,7 +84,11 @@ def _jar_in_image(production: Production) -> bool:
 
 
 def _load(production: Production, fit: Fit, program: tuple[str, Path] | None) -> Iterator[str]:
-    rate_share, state_share = (fit.rate_scale / production.taskmanagers, fit.state_scale / production.taskmanagers)
+    rate_share, state_share = (scale * production.taskmanager_share for scale in (fit.rate_scale, fit.state_scale))
+    if production.parallelism:
+        yield f"# Each slot gets the load of one of the job's {production.parallelism} subtasks."
+    else:
+        yield "# The job's parallelism is not known, so these shares take it to fill one TaskManager."
     paced = program[0] == "sql" if program else not _jar_in_image(production)
     if production.rate_eps:
         rate = max(1, round(rate_share * production.rate_eps))
@@ -101,9 +105,11 @@ def _load(production: Production, fit: Fit, program: tuple[str, Path] | None) ->
         yield "# state: 2g"
 
 
-def _container(production: Container, trial: Container) -> Iterator[str]:
+def _container(production: Container, trial: Container, guessed: tuple[str, ...]) -> Iterator[str]:
+    if guessed:
+        yield f"# A guess, because the file does not say: production's {' and '.join(guessed)}. Correct it here."
     if trial == production:
-        yield "container:  # one TaskManager at its real size"
+        yield "container:  # one of production's TaskManagers"
     else:
         yield "# Production's TaskManager does not fit this machine. This one is smaller, with the same"
         yield "# garbage collector and the same ratio of state to cache. The JVM's fixed costs do not scale,"

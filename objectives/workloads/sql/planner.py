@@ -137,7 +137,9 @@ def plan(script: list[Statement], options: dict[str, str]) -> Plan:
     for table in result.tables:
         name = re.escape(table.name)
         scan = rf"TableSourceScan\(table=\[\[[^,]+, [^,]+, {name}[,\]]"
-        mention = rf"(?i)(?:FROM|JOIN|TABLE|,)\s*(?:\S+\.)?`?{name}\b"
+        # A guess, which the first run checks against the sources that really start.
+        is_sink = re.search(rf"(?i)\bINTO\s+(?:\S+\.)?`?{name}\b", queries)
+        mention = rf"(?i)(?:\b(?:FROM|JOIN|TABLE)\s{'' if is_sink else '|,'})\s*(?:\S+\.)?`?{name}\b"
         table.is_read = bool(re.search(scan, plans) if checked else re.search(mention, queries))
     result.statements.append(as_one_job(inserts))
     return result

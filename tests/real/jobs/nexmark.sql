@@ -1,6 +1,7 @@
 -- Queries in the shapes of the Nexmark benchmark, over one stream of people, auctions and bids.
 SET 'table.exec.state.ttl' = '1 d';
 SET 'state.backend.rocksdb.writebuffer.count' = '5';
+SET 'state.backend.rocksdb.memory.write-buffer-ratio' = '0.3';
 
 CREATE TABLE shape (
   kind INT,

@@ -42,7 +42,7 @@ final class PacedSource extends AbstractStreamOperator<RowData> implements OneIn
         subtask = getRuntimeContext().getTaskInfo().getIndexOfThisSubtask();
         subtasks = getRuntimeContext().getTaskInfo().getNumberOfParallelSubtasks();
         marker = to + 1;
-        Exchange.report("source");
+        Exchange.report("source " + feedFile);
     }
 
     @Override
