@@ -1,6 +1,7 @@
 """What a study keeps in Optuna's storage. A result can be rebuilt from this alone."""
 
 import hashlib
+import unicodedata
 from dataclasses import replace
 
 import optuna
@@ -81,7 +82,7 @@ def read_entries(study: optuna.Study) -> list[Entry]:
 
 
 def latest_study(storage: BaseStorage, name: str, runner: RunnerName | None) -> tuple[Context, list[Entry]]:
-    names = optuna.get_all_study_names(storage)
+    name, names = unicodedata.normalize("NFC", name), optuna.get_all_study_names(storage)
     prefix = f"{name}/{runner}/" if runner else f"{name}/"
     studies = [optuna.load_study(study_name=each, storage=storage) for each in names if each.startswith(prefix)]
     found = [

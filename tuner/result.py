@@ -43,6 +43,7 @@ class Result(BaseModel):
     removals: list[str]
     nearest_miss: Entry | None
     why_infeasible: list[str]
+    not_compared: list[int]  # trials that ran at another machine speed
     notes: list[str]
     mlflow_run_id: str | None
 
@@ -65,7 +66,7 @@ class Result(BaseModel):
         if self.recommended is None:
             return "No setting met the requirements."
         if not (self.changes or self.removals):
-            return "No trial beat today's settings, so there is nothing to change."
+            return "No trial beat today's settings without giving something up, so there is nothing to change."
         if self.verdict == "predicted":
             return f"The model favours trial {self.recommended.number}. Nothing was measured."
         return f"Trial {self.recommended.number} did best, in a single run that noise may have favoured."
@@ -81,6 +82,8 @@ def conclude(context: Context, entries: Sequence[Entry]) -> Result:
     recommended = recommend(pareto, baseline, context.prefer)
     miss = None if recommended else nearest_miss(entries)
     notes = [*measurement_notes(entries, context.runner), *scaling_note(context.container, context.production)]
+    kept = {entry.number for entry in (baseline, *compared)}
+    strays = [e.number for e in entries if (e.feasible or e.slowed) and e.number not in kept and not e.is_baseline]
     return Result(
         name=context.name,
         runner=context.runner,
@@ -95,7 +98,8 @@ def conclude(context: Context, entries: Sequence[Entry]) -> Result:
         removals=recommended.removals if recommended else [],
         nearest_miss=miss,
         why_infeasible=list(_why_infeasible(entries, miss, context)) if miss else [],
-        notes=[*notes, *_study_notes(context, entries, compared, baseline, recommended)],
+        not_compared=strays,
+        notes=[*notes, *_study_notes(context, entries, strays, baseline, recommended)],
         mlflow_run_id=context.mlflow_run_id,
     )
 
@@ -119,10 +123,8 @@ def _why_infeasible(entries: Sequence[Entry], miss: Entry, context: Context) -> 
 
 
 def _study_notes(
-    context: Context, entries: Sequence[Entry], compared: Sequence[Entry], baseline: Entry, recommended: Entry | None
+    context: Context, entries: Sequence[Entry], strays: Sequence[int], baseline: Entry, recommended: Entry | None
 ) -> Iterator[str]:
-    numbers = {entry.number for entry in compared}
-    strays = [e.number for e in entries if (e.feasible or e.slowed) and e.number not in numbers and not e.is_baseline]
     if strays:
         yield f"The machine's speed changed, so these trials are not compared: {', '.join(map(str, strays))}."
     if recommended and baseline.outcome not in drift.OUT_OF_MEMORY and not drift.like_speed(recommended, baseline):

@@ -76,6 +76,10 @@ def test_a_shipped_experiment_has_more_state_than_block_cache(path):
     assert job.workload.profile.state_bytes > split_memory(job.baseline).managed
 
 
+def test_a_name_is_the_same_however_its_accents_are_encoded(experiment):
+    assert experiment(LEAST.replace("job", "cafe\u0301")).spec.name == "caf\u00e9"
+
+
 def test_a_file_saved_on_windows_is_the_same_experiment(experiment):
     text = LEAST + "container:\n  memory: 2g  # why\nrequire:\n"
     assert experiment("\ufeff" + text.replace("\n", " \r\n")).job == experiment(LEAST).job

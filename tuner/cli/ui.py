@@ -25,7 +25,9 @@ def ui(port: Annotated[int, typer.Option(min=1, max=65535, help="The port, on lo
         raise MachineError(
             f"Port {port} cannot be used ({os.strerror(error.errno or 0)}). Choose another with --port."
         ) from None
-    typer.echo(f"MLflow's UI will be at http://127.0.0.1:{port} in a few seconds. Ctrl-C stops it.")
+    # Without the last part, MLflow opens on its pages for language models.
+    address = f"http://127.0.0.1:{port}/#/experiments?workflowType=machine_learning"
+    typer.echo(f"MLflow's UI is starting, and Ctrl-C stops it. Open {address}")
     settings = {
         # In the environment, because a command line is public and the address may hold a password.
         "MLFLOW_BACKEND_STORE_URI": uri,

@@ -99,7 +99,7 @@ def _space(document: Document, baseline: Baseline, timing: Timing) -> SearchSpac
         if wish is None or not all(isinstance(part, str) for part in parts):
             raise document.error("write `knob: value`, a list, or {min: ..., max: ...}", "search", name)
     with document.blaming("search"):
-        space = build_space(baseline.options, baseline.container, str(wishes.pop("preset", "default")), wishes)
+        space = build_space(baseline.options, baseline.container, str(wishes.pop("preset", "default")).lower(), wishes)
         for knob in space.knobs:
             for value in knob.extremes:
                 require_allowed({knob.key: knob.spell(value)}, timing)

@@ -1,6 +1,7 @@
 """The keys of an experiment file. docs/experiments.md describes them."""
 
 import re
+import unicodedata
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, model_validator
@@ -18,6 +19,7 @@ Preference = Literal["latency", "checkpoint", "headroom"]
 
 
 def _name(text: str) -> str:
+    text = unicodedata.normalize("NFC", text)
     if not re.fullmatch(r"\w[\w .-]{0,99}", text):
         raise ValueError("write up to 100 letters, digits, spaces, dots and hyphens, starting with a letter or digit")
     return text

@@ -55,8 +55,7 @@ class Tracker:
             return str(experiment.experiment_id)
         on_server = tracking_uri(home).startswith(("http", "databricks"))
         artifacts = None if on_server else (home / "artifacts").as_uri()
-        # Without this tag, MLflow's UI may open on its pages for language models.
-        return self._client.create_experiment(name, artifacts, {"mlflow.experimentKind": "custom_model_development"})
+        return self._client.create_experiment(name, artifacts)
 
     def _read_children(self) -> None:
         children = self._client.search_runs(

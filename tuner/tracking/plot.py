@@ -10,9 +10,12 @@ from tuner.result import Result
 
 def pareto_plot(result: Result) -> Figure:
     source = result.baseline.source
+    compared = [e for e in result.trials if e.number not in result.not_compared]
+    strays = [e for e in result.trials if e.number in result.not_compared]
     groups = (
-        ("infeasible", [e for e in result.trials if not e.feasible], {"marker": "x", "color": "#c44"}),
-        ("feasible", [e for e in result.trials if e.feasible], {"color": "#aaa"}),
+        ("at another machine speed", strays, {"facecolors": "none", "edgecolors": "#aaa"}),
+        ("infeasible", [e for e in compared if not e.feasible], {"marker": "x", "color": "#c44"}),
+        ("feasible", [e for e in compared if e.feasible], {"color": "#aaa"}),
         ("Pareto set", result.pareto, {"color": "#17b", "s": 55}),
         ("baseline", [result.baseline], {"marker": "s", "facecolors": "none", "edgecolors": "black", "s": 170}),
         ("recommended", [e for e in [result.recommended] if e], {"marker": "*", "color": "#e80", "s": 230}),
@@ -21,7 +24,7 @@ def pareto_plot(result: Result) -> Figure:
     figure.suptitle(f"{result.name}: {source} figures")
     left, right = figure.subplots(1, 2)
     for axes, label, value in ((left, "checkpoint time, s", _checkpoint_s), (right, "headroom, MiB", _headroom_mib)):
-        for name, entries, style in groups:
+        for name, entries, style in filter(lambda group: group[1], groups):
             points = [(e.latency_p99_ms, value(e)) for e in entries if e.latency_p99_ms and value(e) is not None]
             axes.scatter([x for x, _ in points], [y for _, y in points], label=name, **style)
         for entry in result.pareto:
@@ -31,6 +34,7 @@ def pareto_plot(result: Result) -> Figure:
             axes.xaxis.set_major_formatter("{x:,.0f}")
             axes.xaxis.set_minor_formatter(LogFormatter(minor_thresholds=(2, 0.5)))
         axes.set(xlabel=f"p99 latency, ms ({source})", ylabel=f"{label} ({source})")
+        axes.margins(0.08)
         axes.grid(alpha=0.3)
     figure.legend(*left.get_legend_handles_labels(), loc="outside lower center", ncols=len(groups))
     return figure
