@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from objectives.measurement import Measurement
 from tuner.record import Entry
 
-# docs/measurements.md has the scatter of the probe that this rests on.
+# Tighter than this, the probe's own scatter (docs/measurements.md) would leave few trials to compare.
 LIKE_SPEED = 1.1
 OUT_OF_MEMORY = ("oom_killed", "jvm_out_of_memory")  # at any speed
 _INDIFFERENT_TO_SPEED = {"headroom", "heap"}
@@ -17,9 +17,15 @@ def like_speed(a: Measurement, b: Measurement) -> bool:
     return 1 / LIKE_SPEED <= a.machine_speed / b.machine_speed <= LIKE_SPEED
 
 
-def failed_while_slow(m: Measurement, usual_speed: float | None) -> bool:
+def usual_speed(entries: Sequence[Entry], calibration_speed: float | None) -> float | None:
+    """The lowest speed at which the baseline was feasible: there, a failure is the settings' own."""
+    passed = [e.machine_speed for e in entries if e.is_baseline and e.feasible and e.machine_speed]
+    return min(passed, default=calibration_speed or next((e.machine_speed for e in entries), None))
+
+
+def failed_while_slow(m: Measurement, usual: float | None) -> bool:
     """Whether a machine at its usual speed might have made `m` feasible."""
-    if m.feasible or not usual_speed or not m.machine_speed or m.machine_speed * LIKE_SPEED >= usual_speed:
+    if m.feasible or not usual or not m.machine_speed or m.machine_speed * LIKE_SPEED >= usual:
         return False
     missed = {name for name, miss in m.constraints.items() if miss > 0}
     return m.outcome in ("ok", "fell_behind", "checkpoints_failed") and not missed & _INDIFFERENT_TO_SPEED

@@ -93,7 +93,7 @@ class Study:
 
     def _measure(self, proposal: Proposal) -> tuple[Measurement, bool]:
         """The measurement, and whether it failed on a slow machine even when it was repeated."""
-        usual_speed = self.context.calibration_speed or next((e.machine_speed for e in self.entries), None)
+        usual_speed = drift.usual_speed(self.entries, self.context.calibration_speed)
         for repeats_left in range(_REPEATS_WHILE_SLOW, -1, -1):
             measurement = self._runner.measure(proposal.options, self.context.rate_eps)
             if not drift.failed_while_slow(measurement, usual_speed):

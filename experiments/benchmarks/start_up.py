@@ -31,7 +31,7 @@ from objectives.workloads.builtin import Shape, window_aggregate
 from tuner.experiment import load_experiment
 from tuner.home import home_folder
 
-KEYS = 565_000  # a savepoint of 600 MB
+KEYS = 565_000  # 600 MB of entries, in a savepoint of 650 MB
 LIMIT_S = 300
 
 
@@ -101,4 +101,4 @@ if __name__ == "__main__":
         append_record("start-up", None, savepoint_bytes=state.size_bytes, **times)
     for side in sides:
         seconds = [row[side] for row in read_records("start-up")]
-        print(f"{side}: median {statistics.median(seconds)}, all {seconds}")
+        print(f"{side}: median {statistics.median(seconds):.1f}, all {seconds}")
