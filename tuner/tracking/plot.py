@@ -1,5 +1,7 @@
 """The Pareto plot."""
 
+from typing import Any
+
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter
 
@@ -12,7 +14,7 @@ def pareto_plot(result: Result) -> Figure:
     source = result.baseline.source
     compared = [e for e in result.trials if e.number not in result.not_compared]
     strays = [e for e in result.trials if e.number in result.not_compared]
-    groups = (
+    groups: tuple[tuple[str, list[Entry], dict[str, Any]], ...] = (
         ("at another machine speed", strays, {"facecolors": "none", "edgecolors": "#aaa"}),
         ("infeasible", [e for e in compared if not e.feasible], {"marker": "x", "color": "#c44"}),
         ("feasible", [e for e in compared if e.feasible], {"color": "#aaa"}),
