@@ -88,8 +88,11 @@ def _size(name: str, key: str, domain: Domain, unit: int) -> Knob:
 def named_knobs(options: Mapping[str, str], container: Container) -> dict[str, Knob]:
     """`options` are the baseline's without the keys that would cancel a knob."""
     split = split_memory({**options, keys.MANAGED_FRACTION: "0"})
-    most = min(0.85, largest_managed_fraction(options, _MIN_TASK_HEAP_A_SLOT * container.slots))
-    least = min(most, max(0.1, math.ceil(100 * _MIN_BUDGET_A_SLOT * container.slots / split.total_flink) / 100))
+    task_heap = min(_MIN_TASK_HEAP_A_SLOT * container.slots, split.task_heap // 2)
+    most = min(0.85, largest_managed_fraction(options, task_heap))
+    least = min(
+        round(most / 2, 2), max(0.1, math.ceil(100 * _MIN_BUDGET_A_SLOT * container.slots / split.total_flink) / 100)
+    )
     # A buffer that is larger than what the write-buffer manager allows never fills.
     largest_buffer_mib = min(512, max(64, int(0.5 * most * split.total_flink / container.slots / MIB)))
     least_overhead = min(0.3, max(0.05, math.floor(100 * 192 * MIB / split.process) / 100))

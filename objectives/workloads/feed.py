@@ -7,8 +7,9 @@ A feed file has a header line, then templates that are used in turn. In a templa
 from the text; JSON never holds a raw tab.
 """
 
+import re
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 EPOCH_MS = 1_704_067_200_000  # a midnight, so that windows start with the log
 
@@ -19,6 +20,15 @@ class Feed:
     templates: tuple[str, ...]
     event_ms_per_position: float = 1.0
     first_position: int = 0
+
+    def walking_until(self, position: int) -> "Feed":
+        """With keys drawn by their skew from `position` on, even those that the build had no room to walk."""
+        rows = int(position * self.share)
+
+        def shortened(slot: re.Match[str]) -> str:
+            return f"{slot[1]}{min(rows, int(slot[2]))}"
+
+        return replace(self, templates=tuple(re.sub(r"(\tkey \S+ \S+ )(\d+)", shortened, t) for t in self.templates))
 
     def render(self, name: str) -> str:
         seed = zlib.crc32(name.encode()) << 30

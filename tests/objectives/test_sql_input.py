@@ -152,3 +152,8 @@ def test_a_bad_sample_is_refused_with_its_line(saved, words, tmp_path):
 def test_a_value_of_the_wrong_type_names_its_column(value):
     with pytest.raises(InputError, match="id: the value is no BIGINT"):
         rows({"id": NUMBER}).template({"id": value})
+
+
+def test_keys_are_walked_only_while_the_state_is_built():
+    many, few = feed.key(1000, 0.5, walk=1000), feed.key(10, 0.5, walk=10)
+    assert feed.Feed(0.25, (many + few,)).walking_until(400).templates == (feed.key(1000, 0.5, walk=100) + few,)

@@ -57,8 +57,10 @@ def load_sql_workload(document: Document, path: Path, baseline: Mapping[str, str
     events = (section.keys or DEFAULT_KEYS) * len(read)
     if section.prefill or section.state:
         events = round(rate_eps * section.prefill if section.prefill else (section.state or 0) / entry_bytes)
-    profile = Profile("sql", max(1, events) * entry_bytes, entry_bytes, section.compressibility, section.skew)
-    return SqlWorkload(tuple(plan.statements), feeds, round(events, -2) or 100, profile, options, jars, digest_of(jars))
+    events = round(events, -2) or 100
+    feeds = {name: feed.walking_until(events) for name, feed in feeds.items()}
+    profile = Profile("sql", events * entry_bytes, entry_bytes, section.compressibility, section.skew)
+    return SqlWorkload(tuple(plan.statements), feeds, events, profile, options, jars, digest_of(jars))
 
 
 def _require_known(document: Document, given: Collection[str], known: list[str], what: str, *keys: str) -> None:
