@@ -1,6 +1,7 @@
 """Checks that this machine can run `docker` or `local` trials, and makes their runner."""
 
 import os
+import re
 import sys
 from functools import partial
 from pathlib import Path
@@ -41,6 +42,9 @@ def local_runner(job: Job, home: Path, on_phase: PhaseListener) -> RealRunner:
     if sys.platform != "linux":
         raise MachineError("The local runner reads memory as Linux reports it. Run it on Linux.")
     require_java()
+    for folder, step in ((home, "Set FLINK_TUNER_HOME to another."), (flink_home(), "Install in another.")):
+        if not re.fullmatch(r"[\w/.@+=~-]+", str(folder)):
+            raise MachineError(f"Flink's scripts cannot use {folder}, which has a space or symbol in it. {step}")
     _require_room(job, len(os.sched_getaffinity(0)), os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
     return RealRunner(job, LocalCluster, f"pyflink {flink_version(flink_home())}", home, on_phase)
 

@@ -56,7 +56,6 @@ def cluster_options(job: Job, options: Mapping[str, str], cluster: Cluster) -> d
         "io.tmp.dirs": cluster.work,
         "web.tmpdir": cluster.work,
         "user.artifacts.base-dir": f"{cluster.work}/artifacts",
-        "state.backend.rocksdb.log.dir": f"{cluster.work}/rocksdb-logs",
         "execution.checkpointing.dir": f"file://{cluster.work}/checkpoints",
     }
 

@@ -56,7 +56,9 @@ def read_back(running: RunningJob, job: Job, options: Mapping[str, str]) -> Read
         for key, value in job.workload.options.items()
         if key in options and key not in actual and not same_value(key, value, options[key])
     }
-    log = running.cluster.read("*LOG")
+    # It lies beside the database. In a folder of its own, RocksDB would name it after the database's whole path,
+    # which under a deep home folder is too long for a file name.
+    log = running.cluster.read("LOG")
     if shared:
         overridden |= _overridden_cache(log, in_force, split, slots)
     # Unshared, even one state has two caches in a slot, because the default column family gets one.

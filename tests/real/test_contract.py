@@ -4,6 +4,7 @@ import pytest
 
 from flink_config.errors import RefusedError
 from flink_config.keys import ROCKSDB
+from objectives.real import read_back
 from tuner.experiment import load_experiment
 from tuner.runners import make_runner
 
@@ -38,8 +39,10 @@ def setting(request, small, real_home):
     return request.param, job, make_runner(request.param, job, real_home, phases.append), phases
 
 
-def test_a_trial_gives_every_figure(setting):
+def test_a_trial_gives_every_figure(setting, monkeypatch):
     name, job, runner, _ = setting
+    logs, check_cache = [], read_back._overridden_cache
+    monkeypatch.setattr(read_back, "_overridden_cache", lambda log, *more: logs.append(log) or check_cache(log, *more))
     options = {**job.baseline, **SETTINGS}
     m = runner.measure(options, 300)
 
@@ -55,6 +58,7 @@ def test_a_trial_gives_every_figure(setting):
     assert m.block_cache_bytes == pytest.approx(0.9 * 0.15 * (1024 * 0.8 - 256) * 2**20, rel=0.001)
     if name != "surrogate":
         assert m.checkpoint_count >= 5 and m.machine_speed > 0 and len(m.memory_series) > 20
+        assert f"capacity : {m.block_cache_bytes}" in logs[0] and "high_pri_pool_ratio: 0.200" in logs[0]
         assert m.flink_version.startswith("2.")
 
 

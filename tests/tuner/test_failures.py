@@ -38,6 +38,12 @@ def test_a_bad_experiment(cli, job_file, line, words):
     cli("run", job_file(line), "--json").refused(2, "job.yaml:3: ", words)
 
 
+@pytest.mark.flink
+def test_a_home_that_flinks_scripts_cannot_use(cli, job_file, monkeypatch):
+    monkeypatch.setenv("FLINK_TUNER_HOME", "my studies")
+    cli("run", job_file(), "--runner", "local").refused(3, "has a space", "Set FLINK_TUNER_HOME")
+
+
 def test_bad_arguments(cli, job_file):
     path = job_file("runner: surrogate")
     cli("run", "absent.yaml").refused(2, "absent.yaml: cannot be read")
