@@ -32,8 +32,6 @@ def test_the_walk_through(command, image, tmp_path, real_home):
         socket.create_server(("127.0.0.1", 0)),
     )
     script.write_text(script.read_text().replace("kafka.example:9092", f"127.0.0.1:{production.getsockname()[1]}"))
-    # So little memory for RocksDB that another setting is sure to beat it.
-    deployment.write_text(deployment.read_text().replace("managed.size: 96m", "managed.size: 1m"))
     before, outputs = deployment.read_text(), []
 
     def step(*arguments):
@@ -41,18 +39,19 @@ def test_the_walk_through(command, image, tmp_path, real_home):
         return outputs[-1]
 
     with production:
-        assert "flush" in step(*check).out
+        assert "RocksDB: 96 MiB a slot" in step(*check).out
         assert step(*init).code == 0
         experiment = folder / "paid-orders.experiment.yaml"
         assert "rate: 1000 " in experiment.read_text()
         text = re.sub(r"(?m)^  state: .*", "  keys: 5000", experiment.read_text())
-        text = text.replace(
-            "search: default", "search: {preset: core, managed_fraction: [0.3, 0.4], write_buffer_ratio: 0.3}"
-        )
-        experiment.write_text(text + "measure: {warmup: 2s, window: 6s, burst: 2s}\n")
+        # Today's settings leave about 30% of headroom and these about 45%, so the winner does not depend on timing.
+        search = "search: {preset: core, managed_fraction: 0.25, jvm_overhead: 0.3, write_buffer_ratio: 0.3}"
+        text = text.replace("search: default", search).replace("headroom: 10%", "headroom: 38%")
+        text = text.replace("rate: 1000 ", "rate: 300 ")
+        experiment.write_text(text + "measure: {warmup: 2s, window: 10s, burst: 2s}\n")
         result = step(*run, "--trials", 2, "--json").json
         assert result["verdict"] == "unconfirmed" and result["recommended"]["number"] == 1
-        assert result["recommended"]["output_rows"] > 1000 and result["removals"] == [MANAGED_SIZE]
+        assert result["recommended"]["output_rows"] > 300 and result["removals"] == [MANAGED_SIZE]
 
         diff = step(*preview)
         assert f"-    {MANAGED_SIZE}" in diff.out and "stateless" in diff.err and deployment.read_text() == before
