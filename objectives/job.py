@@ -38,6 +38,10 @@ class Job:
     timing: Timing
     checkpoint_bandwidth: int | None = None  # bytes a second
 
+    def in_force(self, options: Mapping[str, str]) -> dict[str, str]:
+        """`options`, and over them what the job sets for itself."""
+        return {**options, **self.workload.options}
+
     def checkpoint_interval_s(self, options: Mapping[str, str]) -> float:
         """Production's interval, shortened where the window would not hold enough checkpoints."""
         longest = self.timing.longest_interval_s
@@ -45,7 +49,7 @@ class Job:
 
     def intervals(self, options: Mapping[str, str], running_s: float | None = None) -> dict[str, float | None]:
         """The Measurement's two checkpoint intervals. One that differs from ours was set by the job's code."""
-        in_force = {**options, **self.workload.options}
+        in_force = self.in_force(options)
         asked_s = round(self.checkpoint_interval_s(in_force), 3)
         running_s = running_s or asked_s
         production_s = _production_interval_s(in_force) if running_s == asked_s else running_s

@@ -60,3 +60,8 @@ class Measurement(BaseModel):
     machine_speed: float | None = None
     phases_s: dict[str, float] = {}
     memory_series: list[MemorySample] = []
+
+    @property
+    def missed(self) -> list[str]:
+        """The constraints that it does not meet."""
+        return [name for name, miss in self.constraints.items() if miss > 0]

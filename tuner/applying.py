@@ -21,7 +21,7 @@ _AGAIN = "run the study again on this file"
 
 
 def chosen_entry(result: Result, pick: int | None) -> Entry:
-    if result.verdict == "predicted" or result.baseline.source == "predicted":
+    if result.baseline.source == "predicted":
         raise InputError(
             f"The latest result of {result.name} was only predicted."
             " Measure it with `run --runner docker`, or choose a measured study with --runner."

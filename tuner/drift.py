@@ -27,8 +27,7 @@ def failed_while_slow(m: Measurement, usual: float | None) -> bool:
     """Whether a machine at its usual speed might have made `m` feasible."""
     if m.feasible or not usual or not m.machine_speed or m.machine_speed * LIKE_SPEED >= usual:
         return False
-    missed = {name for name, miss in m.constraints.items() if miss > 0}
-    return m.outcome in ("ok", "fell_behind", "checkpoints_failed") and not missed & _INDIFFERENT_TO_SPEED
+    return m.outcome in ("ok", "fell_behind", "checkpoints_failed") and _INDIFFERENT_TO_SPEED.isdisjoint(m.missed)
 
 
 def needs_baseline(entries: Sequence[Entry]) -> bool:

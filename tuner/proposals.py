@@ -55,7 +55,7 @@ class Proposer:
             options, production = space.options(point), in_production.options(point)
             try:
                 validate(options, baseline.container.slots)
-                validate({**options, **self._experiment.job.workload.options}, baseline.container.slots)
+                validate(self._experiment.job.in_force(options), baseline.container.slots)
                 validate(production, baseline.production.slots)
             except RefusedError as refusal:
                 cause = refusal.message

@@ -112,8 +112,7 @@ def credited_changes(entry: Entry, entries: Sequence[Entry]) -> dict[str, str]:
 
 def _why_infeasible(entries: Sequence[Entry], miss: Entry, context: Context) -> Iterator[str]:
     def causes(entry: Entry) -> list[str]:
-        missed = [name for name, amount in entry.constraints.items() if amount > 0]
-        return missed if entry.outcome == "ok" else [entry.outcome]
+        return entry.missed if entry.outcome == "ok" else [entry.outcome]
 
     counts = Counter(cause for entry in entries for cause in causes(entry))
     tally = ", ".join(f"{cause} in {count}" for cause, count in counts.most_common())

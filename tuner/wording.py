@@ -21,7 +21,7 @@ def figures(m: Measurement, limit_bytes: int) -> tuple[str, ...]:
 def status(m: Measurement) -> str:
     if m.outcome != "ok" or m.feasible:
         return m.outcome
-    return "misses " + ", ".join(name for name, miss in m.constraints.items() if miss > 0)
+    return "misses " + ", ".join(m.missed)
 
 
 def reasons(m: Measurement, require: Requirements) -> list[str]:
@@ -38,7 +38,7 @@ def reasons(m: Measurement, require: Requirements) -> list[str]:
         "heap": f"the heap is {m.heap_after_gc_share or 0:.0%} full after GC, over {MAX_HEAP_AFTER_GC:.0%}",
         "gc": f"GC takes {m.gc_time_share or 0:.1%} of the time, over {MAX_GC_TIME:.0%}",
     }
-    return [sentences[name] for name, miss in m.constraints.items() if miss > 0]
+    return [sentences[name] for name in m.missed]
 
 
 def short_key(key: str) -> str:

@@ -43,7 +43,7 @@ def read_back(running: RunningJob, job: Job, options: Mapping[str, str]) -> Read
     actual = running_values(running.cluster.read("OPTIONS-*[0-9]"))
     if not actual:
         raise InputError("The job has no RocksDB state: it has no keyed state, or its code sets another backend.")
-    in_force = {**options, **job.workload.options}
+    in_force = job.in_force(options)
     shared = rocksdb_budget(in_force, split, slots).mode != "unshared"
     overridden = {
         key: " and ".join(sorted(actual[key]))

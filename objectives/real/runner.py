@@ -56,7 +56,7 @@ class RealRunner:
         return PacedInput(running.exchange, self._job.workload.build_events)
 
     def _run(self, options: Mapping[str, str], body: Callable[[Trial, RunningJob], None]) -> Measurement:
-        validate({**options, **self._job.workload.options}, self._job.container.slots)
+        validate(self._job.in_force(options), self._job.container.slots)
         with self.restoring(options) as (running, state):
             trial = Trial(self._job, options, running, self._on_phase)
             return trial.run(state.size_bytes, lambda: body(trial, running))
@@ -64,7 +64,7 @@ class RealRunner:
     @contextmanager
     def restoring(self, options: Mapping[str, str]) -> Iterator[tuple[RunningJob, BuiltState]]:
         """A job that has been launched from the built state."""
-        in_force = {**options, **self._job.workload.options}
+        in_force = self._job.in_force(options)
         with engine_errors():
             state = self.states.state_for(self._job, in_force)
             job = replace(self._job, workload=workload_without_ageing(self._job.workload, state.age_s))

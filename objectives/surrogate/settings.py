@@ -43,7 +43,7 @@ class Settings:
 
     @classmethod
     def of(cls, job: Job, batch: Sequence[Mapping[str, str]]) -> "Settings":
-        rows = [_row(job, {**options, **job.workload.options}) for options in batch]
+        rows = [_row(job, job.in_force(options)) for options in batch]
         return cls(**{name: np.array([row[name] for row in rows], dtype=float) for name in rows[0]})
 
 

@@ -16,6 +16,7 @@ from rich.text import Text
 from flink_config.errors import printable
 from flink_config.files import read_configs
 from flink_config.lint import Finding, Review, review
+from tuner.cli.arguments import Json
 from tuner.cli.memory_chart import budget_chart, split_chart
 
 _FORMATS = {
@@ -40,7 +41,7 @@ def check(
             readable=False,
         ),
     ],
-    json: Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")] = False,
+    json: Json = False,
 ) -> None:
     """Explain how Flink configuration divides memory, and report what is wrong with it."""
     reviews = [review(config) for path in files for config in read_configs(path)]
