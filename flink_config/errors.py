@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
@@ -34,6 +35,19 @@ class InputError(Exception):
             place = f"line {self.line}" if self.line is not None else ""
         text = ": ".join(part for part in (place, self.key, self.message) if part)
         return printable(" ".join(text.splitlines()))
+
+
+class BlockedError(InputError):
+    """Several faults of the input, found together so that the user can mend them in one go."""
+
+    def __init__(self, blockers: Sequence[InputError]) -> None:
+        first = blockers[0]
+        super().__init__(first.message, file=first.file, line=first.line, key=first.key)
+        self.blockers = list(blockers)
+
+    def __str__(self) -> str:
+        first, *others = map(str, self.blockers)
+        return " Also: ".join([f"{first.rstrip('.')}." if others else first, *others])
 
 
 class RefusedError(InputError):

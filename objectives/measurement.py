@@ -44,6 +44,15 @@ class Soak(BaseModel):
     checkpoints_s: list[float]
 
 
+class OperatorLoad(BaseModel):
+    """One stateful operator during the window and the burst, over all of its subtasks."""
+
+    name: str
+    records_in: int
+    records_out: int
+    state_bytes: int  # on disk
+
+
 class Measurement(BaseModel):
     """A figure is None where the trial ended before it could be taken. docs/figures.md defines each."""
 
@@ -64,6 +73,7 @@ class Measurement(BaseModel):
     latency_median_ms: float | None = None
     latency_basis: Literal["due_time", "flink_markers"] = "due_time"
     output_rows: int | None = None
+    operators: list[OperatorLoad] = []
 
     checkpoint_s: float | None = None
     checkpoint_bytes: int | None = None
@@ -83,6 +93,9 @@ class Measurement(BaseModel):
     gc_time_share: float | None = None
     collector: str | None = None
 
+    # The uncompressed state that the trial started from, and why it is not the size that was asked for.
+    built_state_bytes: int | None = None
+    built_state_note: str | None = None
     state_bytes: int | None = None
     block_cache_bytes: int | None = None
     cache_hit_rate: float | None = None

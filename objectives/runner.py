@@ -8,6 +8,7 @@ from objectives.measurement import Measurement
 
 RunnerName = Literal["docker", "local", "surrogate"]
 PhaseListener = Callable[[str], None]
+ProgressListener = Callable[[float], None]  # takes the share of the current phase that is done
 
 
 class Runner(Protocol):

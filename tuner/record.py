@@ -1,7 +1,5 @@
 """What a study keeps of itself and of each trial. A result can be rebuilt from the storage alone."""
 
-import hashlib
-from dataclasses import replace
 from typing import Literal
 
 import optuna
@@ -15,7 +13,6 @@ from objectives.requirements import Requirements
 from objectives.runner import RunnerName
 from search_spaces.container import Container
 from search_spaces.knob import Value
-from tuner.experiment import Experiment
 from tuner.experiment.schema import Preference
 
 FORMAT = 1
@@ -53,6 +50,14 @@ class Pace(BaseModel):
     note: str | None = None
 
 
+class Target(BaseModel):
+    """The configuration that a study took today's settings from, and that its advice is for."""
+
+    file: str  # as the experiment names it
+    kind: str
+    resource: str | None = None
+
+
 class Context(BaseModel):
     """What a study was about."""
 
@@ -71,31 +76,7 @@ class Context(BaseModel):
     pace: Pace
     set_up: dict[str, str]
     remote_storage_modelled: bool = False
-
-
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
-
-
-def set_up(experiment: Experiment, identity: str) -> dict[str, str]:
-    """A fingerprint of each thing that can drift, under the name by which a user knows it."""
-    job, production = experiment.job, experiment.baseline.production
-    return {
-        "config": _digest(sorted(experiment.baseline.production_options.items()), job.collector),
-        "image": _digest(identity, production.image),
-        "limit": _digest(*(replace(each, image=None) for each in (job.container, production))),
-        "workload": _digest(job.workload, experiment.rate, job.checkpoint_bandwidth),
-        "experiment": _digest(experiment.spec.search, experiment.spec.require, job.timing),
-    }
-
-
-def study_name(experiment: Experiment, runner: RunnerName, identity: str) -> str:
-    """Whatever changes a trial's figures or its judgement gives another name, and so another study."""
-    baseline = experiment.baseline
-    job = replace(experiment.job, baseline=dict(sorted(experiment.job.baseline.items())))
-    knobs = sorted((knob.name, repr(knob.domain)) for knob in experiment.space.knobs)
-    production = baseline.production, sorted(baseline.production_options.items())
-    return f"{experiment.spec.name}/{runner}/{_digest(job, *production, knobs, experiment.rate, identity)}"
+    target: Target | None = None
 
 
 def as_trial(entry: Entry, distributions: dict[str, BaseDistribution]) -> FrozenTrial:

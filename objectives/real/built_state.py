@@ -24,7 +24,7 @@ from objectives.real.eviction import evict, folder_bytes, state_limit_bytes
 from objectives.real.launch import Launcher
 from objectives.real.paced_input import PacedInput
 from objectives.real.running_job import RunningJob
-from objectives.runner import PhaseListener
+from objectives.runner import PhaseListener, ProgressListener
 from objectives.workloads import SqlWorkload
 
 _STALL_LIMIT_S = 120.0
@@ -55,6 +55,7 @@ class StateCache:
     def __init__(self, folder: Path, launcher: Launcher, identity: str, on_phase: PhaseListener) -> None:
         self._folder, self._launcher, self._identity, self._on_phase = folder, launcher, identity, on_phase
         self._limit_bytes = state_limit_bytes()
+        self.on_progress: ProgressListener = lambda _: None
 
     @contextmanager
     def state_for(self, job: Job, options: Mapping[str, str]) -> Iterator[BuiltState]:

@@ -28,6 +28,14 @@ class Profile:
 
 
 @dataclass(frozen=True)
+class InputNotes:
+    """What a reader is told about a script's input, in whole sentences. None holds a value from the script."""
+
+    replaced: tuple[str, ...] = ()
+    assumed: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class SqlWorkload:
     """SQL on paced input. The first `build_events` of the input make the state that every trial restores."""
 
@@ -39,6 +47,7 @@ class SqlWorkload:
     options: Mapping[str, str] = field(default_factory=dict)
     jars: tuple[Path, ...] = field(default=(), repr=False)
     digest: str = ""  # of the jars
+    notes: InputNotes = field(default=InputNotes(), repr=False)
 
 
 @dataclass(frozen=True)

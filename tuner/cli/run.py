@@ -101,11 +101,11 @@ def _run(document: "Document", request: "Request", url: str | None, *, scheduled
     from tuner import runners
     from tuner.cli.progress import TrialProgress
     from tuner.experiment import experiment_of
+    from tuner.fingerprint import current_study
     from tuner.fleet.scheduled import ScheduledRun
     from tuner.home import home_folder
-    from tuner.record import study_name
     from tuner.running import run_study
-    from tuner.storage.catalogue import generation, studies_of
+    from tuner.storage.catalogue import studies_of
     from tuner.storage.store import Store
 
     home, progress = home_folder(), TrialProgress(request.trials, request.deadline_s)
@@ -130,7 +130,5 @@ def _run(document: "Document", request: "Request", url: str | None, *, scheduled
             return ScheduledRun(document, request, progress, open_store, new_runner).run()
         experiment = experiment_of(document)
         runner, store = new_runner(experiment), open_store()
-        name = study_name(experiment, request.runner_name, runner.identity())
-        return run_study(
-            experiment, runner, store, generation(studies_of(store, document.spec.name), name), request, progress
-        )
+        name = current_study(studies_of(store, document.spec.name), experiment, request.runner_name, runner.identity())
+        return run_study(experiment, runner, store, name, request, progress)

@@ -27,10 +27,10 @@ def trial(
     from tuner.cli.tables import console, figures_table, print_notes
     from tuner.experiment import load_experiment
     from tuner.experiment.overrides import with_overrides
+    from tuner.fingerprint import current_study
     from tuner.home import home_folder
     from tuner.machine import machine_to_itself
     from tuner.notes import measurement_notes
-    from tuner.record import study_name
     from tuner.runners import make_runner, settle_pace
     from tuner.storage.catalogue import studies_of
     from tuner.storage.store import Store
@@ -45,10 +45,10 @@ def trial(
         if removed := sorted(job.baseline.keys() - options.keys()):
             progress.notice(f"Removed, since they would cancel what you set: {', '.join(removed)}")
         chosen = make_runner(runner_name, job, home_folder(), progress.phase, unisolated=no_isolation)
-        study = study_name(experiment, runner_name, chosen.identity())
+        studies = studies_of(Store(home_folder(), storage), experiment.spec.name)
+        study = current_study(studies, experiment, runner_name, chosen.identity())
         # Measuring the study's rate again would give another, and figures that do not compare.
-        studies = reversed(studies_of(Store(home_folder(), storage), experiment.spec.name))
-        context = next((each.context for each in studies if each.name.startswith(study)), None)
+        context = next((each.context for each in studies if each.name == study), None)
         pace = context.pace if context else settle_pace(experiment, chosen)
         if pace.note:
             progress.notice(pace.note)

@@ -1,7 +1,7 @@
 """Today's settings and the container that they run in."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from flink_config import keys
 from flink_config.collector import collector
@@ -34,6 +34,7 @@ class Baseline:
     flink_version: str | None
     parallelism: int | None
     notes: list[str]
+    config: FlinkConfig | None = field(default=None, repr=False)
 
 
 def load_baseline(document: Document) -> Baseline:
@@ -74,6 +75,7 @@ def load_baseline(document: Document) -> Baseline:
         config.flink_version if config else None,
         config.parallelism if config else None,
         list(_notes(config, options)) if config else [],
+        config,
     )
 
 

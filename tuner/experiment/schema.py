@@ -55,6 +55,8 @@ class TableSection(Section):
     weight: Annotated[float, BeforeValidator(units.fraction), Field(gt=0)] = 1.0
     sample: str | None = None
     columns: dict[str, ColumnSection] = {}
+    updates: Annotated[float, BeforeValidator(units.fraction), Field(le=1)] | None = None
+    deletes: Annotated[float, BeforeValidator(units.fraction), Field(le=0.5)] | None = None
 
 
 class WorkloadSection(Section):
@@ -73,6 +75,7 @@ class WorkloadSection(Section):
     state: Annotated[int, BeforeValidator(units.state_size)] | None = None
     prefill: Seconds | None = None
     jars: list[str] = []
+    variables: dict[str, str] = Field({}, repr=False)
 
     main_class: str | None = None
     args: list[str] = []

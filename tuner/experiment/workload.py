@@ -13,7 +13,7 @@ _INPUT_KEYS = ("rate", "keys", "skew", "compressibility", "state")
 _PROGRAM_KEYS = ("rate", "state", "prefill", "args", "savepoint", "network")
 _KEYS_OF = {
     "builtin": (*_INPUT_KEYS, "payload"),
-    "sql": (*_INPUT_KEYS, "tables", "prefill", "jars"),
+    "sql": (*_INPUT_KEYS, "tables", "prefill", "jars", "variables"),
     "jar": (*_PROGRAM_KEYS, "main_class"),
     "pyflink": (*_PROGRAM_KEYS, "files"),
 }

@@ -10,8 +10,9 @@ from tuner import drift, wording
 from tuner.applying import differences
 from tuner.experiment import Experiment
 from tuner.experiment.schema import ConfirmSection
+from tuner.fingerprint import set_up
 from tuner.listener import Listener
-from tuner.record import Context, Entry, set_up
+from tuner.record import Context, Entry
 from tuner.result import Result
 from tuner.study import unbroken
 

@@ -13,13 +13,13 @@ from objectives.workloads import ProgramWorkload
 from tuner.experiment import Experiment, experiment_of
 from tuner.experiment.baseline import load_baseline
 from tuner.experiment.document import Document
+from tuner.fingerprint import study_name
 from tuner.fleet.check import changed_behaviour, changed_set_up, is_merged
 from tuner.fleet.growth import UNREAD, follow_live_job, grown
 from tuner.fleet.journal import Journal, read_journals, write_journal
 from tuner.fleet.webhook import Webhook
 from tuner.listener import Listener
 from tuner.mirror import catch_up
-from tuner.record import study_name
 from tuner.result import Result, conclude
 from tuner.running import Request, run_study
 from tuner.storage.catalogue import decisions, generation, studies_of
