@@ -32,7 +32,13 @@ def helper_jar() -> Path:
     return jar
 
 
-def require_java() -> None:
+def java_command() -> str:
     home = os.environ.get("JAVA_HOME")
-    if not (shutil.which("java") or (home and Path(home, "bin/java").is_file())):
+    found = (home and shutil.which("java", path=Path(home, "bin"))) or shutil.which("java")
+    if not found:
         raise MachineError("Java was not found. Install Java 17 (apt install openjdk-17-jre-headless).")
+    return found
+
+
+def require_java() -> None:
+    java_command()

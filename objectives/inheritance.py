@@ -42,6 +42,7 @@ _NOT_TAKEN = (
     "state.backend.rocksdb.log.",
     "state.backend.rocksdb.metrics.",
     "table.catalog-",
+    "table.exec.resource.default-parallelism",
     "table.workflow-scheduler.",
 )
 _PLACE_KEY = re.compile(r"(dirs?|directory|paths?|uri|url|address|host|endpoint|port)$")

@@ -15,6 +15,7 @@ from objectives.engine import connect, engine_errors
 from objectives.errors import MachineError
 from objectives.image import python_layer
 
+_REPOSITORY = "flink-tuner/flink"
 _FLINK_UID = 9999
 _PACKAGES = "openjdk-17-jre-headless,libjemalloc2,gettext-base,hostname"
 _FOLDERS = ("bin", "conf", "lib", "opt", "plugins", "licenses")
@@ -33,7 +34,12 @@ def default_tag(home: Path | None = None, *, python: bool = False) -> str:
     version = flink_version(home)
     if version is None or not (home / "bin/taskmanager.sh").is_file():
         raise InputError("is not a Flink folder. It needs bin/ and lib/flink-dist-*.jar.", file=home)
-    return f"flink-tuner/flink:{version}{'-python' * python}"
+    return f"{_REPOSITORY}:{version}{'-python' * python}"
+
+
+def is_built_here(tag: str | None) -> bool:
+    """Whether it is the default image or another of `flink-tuner image`, and so holds nothing of the user's."""
+    return tag is None or tag.startswith(f"{_REPOSITORY}:")
 
 
 def build_image(tag: str, home: Path | None = None, *, python: bool = False) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from objectives.workloads.feed import Feed
+from objectives.workloads.operators import Operator
 
 IN_THE_IMAGE = "local://"
 
@@ -48,6 +49,12 @@ class SqlWorkload:
     jars: tuple[Path, ...] = field(default=(), repr=False)
     digest: str = ""  # of the jars
     notes: InputNotes = field(default=InputNotes(), repr=False)
+    # The rest is for a user's script. Its build goes on until the state has the wanted size, if there is one.
+    wanted_state_bytes: int | None = None
+    operators: tuple[Operator, ...] = ()
+    tables: Mapping[str, str] = field(default_factory=dict)  # the name of each feed's table
+    only_looked_up: frozenset[str] = frozenset()  # the feeds that no source reads
+    secrets: frozenset[str] = field(default=frozenset(), repr=False)
 
 
 @dataclass(frozen=True)

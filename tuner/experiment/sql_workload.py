@@ -1,113 +1,158 @@
 """The workload of an experiment that names a SQL script."""
 
 import difflib
-import re
-from collections.abc import Collection, Mapping
+import os
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
-from flink_config.errors import InputError
+from packaging.version import Version
+
+from flink_config.errors import BlockedError, InputError
 from flink_config.files.source import Source
 from flink_config.files.sql import read_sql
+from flink_config.secrets import is_secret, redact_text, secret_values
+from objectives.image import is_built_here
 from objectives.inheritance import inheritable
 from objectives.workloads import Profile, SqlWorkload, digest_of
-from objectives.workloads.builtin import ENTRY_OVERHEAD_BYTES
-from objectives.workloads.feed import Feed
-from objectives.workloads.sql.planning import plan_script
-from objectives.workloads.sql.rows import Column, Rows, column_paths
-from objectives.workloads.sql.samples import read_sample
-from objectives.workloads.sql.tables import Table
+from objectives.workloads.sql.inputs import derive_input
+from objectives.workloads.sql.lineage import read_query
+from objectives.workloads.sql.notes import input_notes
+from objectives.workloads.sql.planning import ON_CONFLICT, plan_script
+from objectives.workloads.sql.query import Query
+from objectives.workloads.sql.script import read_script
+from objectives.workloads.sql.settings import ColumnSettings, InputSettings, TableSettings
+from objectives.workloads.sql.tables import Table, column_paths
+from objectives.workloads.sql.variables import PLACEHOLDER, filled, unfilled_message
+from tuner.experiment.baseline import Baseline
 from tuner.experiment.document import Document
-from tuner.experiment.schema import TableSection
+from tuner.experiment.schema import ColumnSection, TableSection
 
-DEFAULT_KEYS = 1_000_000
-_NOMINAL_RATE_EPS = 1000.0
-_GENERATED_TEMPLATES = 500  # they differ only in columns with a list of values
+_MODE = "execution.runtime-mode"
+_NO_STATE = "the plan has no keyed state, so RocksDB holds nothing to tune"
+_ON_CONFLICT_SINCE = Version("2.3")
 
 
-def load_sql_workload(document: Document, path: Path, baseline: Mapping[str, str]) -> SqlWorkload:
-    section, source = document.spec.workload, Source.read(path)
-    own = read_sql(source)
-    if own.options.get("execution.runtime-mode", "").lower() == "batch":
-        raise InputError("a batch job keeps no RocksDB state", file=path, line=own.line_of("execution.runtime-mode"))
-    options = inheritable(own.options)
+def load_sql_workload(document: Document, path: Path, baseline: Baseline) -> SqlWorkload:
+    """Raises BlockedError with all that keeps the script from running."""
+    section, written = document.spec.workload, Source.read(path)
+    names = {found[1] for found in PLACEHOLDER.finditer(written.text)}
+    values = {name: os.environ[name] for name in names if name in os.environ} | section.variables
+    source = filled(written, values)
+    secrets = frozenset(secret_values({"script": source.text}) | {v for name, v in values.items() if is_secret(name)})
+    options, script = _own_options(source), read_script(source)
     jars = tuple(document.file(jar, "workload", "jars") for jar in section.jars)
-    plan = plan_script(source, {**baseline, **options})
-    read = [table for table in plan.tables if table.is_read]
-    if not read:
-        raise InputError("its queries read no table, so there is no input to pace", file=path)
-    _require_known(
-        document, section.tables, [table.name for table in read], "table that the job reads", "workload", "tables"
+    # Where production's Flink would refuse the script, that is said. Otherwise it may be written for an older one.
+    strict = baseline.flink_version is not None and Version(baseline.flink_version) >= _ON_CONFLICT_SINCE
+    planned_with = {ON_CONFLICT: str(strict).lower(), **baseline.options, **options}
+    plan = plan_script(script, planned_with, jars, own_image=not is_built_here(baseline.container.image))
+
+    blockers = [*_setting_blockers(source), *plan.blockers]
+    query = read_query(plan.compiled, plan.tables) if plan.compiled and not blockers else Query()
+    if not blockers and not (query.scanned and any(each.stateful for each in query.operators)):
+        blockers.append(InputError(_NO_STATE if query.scanned else "its queries read no table, so there is no input"))
+    read = {table.feed: table for table in plan.tables if blockers or table.feed in {*query.scanned, *query.looked_up}}
+    blockers = [
+        InputError(redact_text(each.message, secrets), file=path, line=each.line, key=each.key) for each in blockers
+    ]
+    if blockers := [*blockers, *_section_blockers(document, read.values(), complete=not blockers)]:
+        raise BlockedError(blockers)
+
+    settings = _input_settings(document)
+    try:
+        derived = derive_input(query, read, settings)
+    except InputError as error:
+        if error.file:
+            raise
+        table, _, column = (error.key or "").partition("\0")
+        raise document.error(error.message, "workload", "tables", table, "columns", column) from None
+    state_bytes = section.state or derived.build_events * derived.entry_bytes
+    return SqlWorkload(
+        tuple(plan.statements),
+        derived.feeds,
+        derived.build_events,
+        Profile("sql", state_bytes, derived.entry_bytes, section.compressibility, section.skew),
+        options,
+        jars,
+        digest_of(jars),
+        input_notes(script, plan, query, derived, settings, rate_given=isinstance(section.rate, float)),
+        wanted_state_bytes=section.state,
+        operators=tuple(query.operators),
+        tables={feed: table.name for feed, table in read.items()},
+        only_looked_up=frozenset(query.looked_up.keys() - query.scanned.keys()),
+        secrets=secrets,
     )
 
-    sections = {table.feed: section.tables.get(table.name, TableSection()) for table in read}
-    total_weight = sum(each.weight for each in sections.values())
-    # Event time runs at production's rate, so that a window holds what it holds there.
-    rate_eps = section.rate if isinstance(section.rate, float) else _NOMINAL_RATE_EPS
-    feeds = {
-        table.feed: Feed(
-            sections[table.feed].weight / total_weight,
-            _templates(document, path, table, sections[table.feed]),
-            1000 / rate_eps,
-        )
-        for table in read
-    }
-    entry_bytes = round(sum(each.share * _row_bytes(each) for each in feeds.values())) + ENTRY_OVERHEAD_BYTES
+
+def _own_options(source: Source) -> dict[str, str]:
+    return {key: value for key, value in inheritable(read_sql(source).options).items() if not PLACEHOLDER.search(value)}
+
+
+def _setting_blockers(source: Source) -> Iterator[InputError]:
+    own = read_sql(source)
+    if own.options.get(_MODE, "").lower() == "batch":
+        yield InputError("a batch job keeps no RocksDB state", line=own.line_of(_MODE))
+    for key, value in inheritable(own.options).items():
+        if (unfilled := PLACEHOLDER.search(value)) and key != "pipeline.name":
+            yield InputError(unfilled_message(unfilled[1]), line=own.line_of(key))
+
+
+def _section_blockers(document: Document, read: Collection[Table], *, complete: bool) -> Iterator[InputError]:
+    """Unless the script is `complete`, a table may be missing only because its statement is blocked."""
+    section, tables = document.spec.workload, {table.name: table for table in read}
     if section.prefill and section.state:
-        raise document.error("give state or prefill, not both", "workload", "prefill")
-    events = (section.keys or DEFAULT_KEYS) * len(read)
-    if section.prefill or section.state:
-        events = round(rate_eps * section.prefill if section.prefill else (section.state or 0) / entry_bytes)
-    events = round(events, -2) or 100
-    feeds = {name: feed.walking_until(events) for name, feed in feeds.items()}
-    profile = Profile("sql", events * entry_bytes, entry_bytes, section.compressibility, section.skew)
-    return SqlWorkload(tuple(plan.statements), feeds, events, profile, options, jars, digest_of(jars))
+        yield document.error("give state or prefill, not both", "workload", "prefill")
+    if complete:
+        yield from _unknown(document, section.tables, list(tables), "table that the job reads", "workload", "tables")
+    for name in filter(tables.__contains__, section.tables):
+        given, place = section.tables[name], ("workload", "tables", name)
+        yield from _unknown(
+            document, given.columns, list(column_paths(tables[name].columns)), "stored column", *place, "columns"
+        )
+        for key in sorted(given.model_fields_set & {"updates", "deletes"}) if not tables[name].changelog else ():
+            yield document.error("only a CDC or upsert table has changes; remove this", *place, key)
+        if (given.updates or 0) + 2 * (given.deletes or 0) > 1 + 1e-9:
+            message = "each deleted key is inserted again, so updates and twice the deletes must not pass 100%"
+            yield document.error(message, *place, "updates")
 
 
-def _require_known(document: Document, given: Collection[str], known: list[str], what: str, *keys: str) -> None:
+def _unknown(
+    document: Document, given: Collection[str], known: list[str], what: str, *keys: str
+) -> Iterator[InputError]:
     for name in given:
         if name not in known:
             meant = difflib.get_close_matches(name, known, 1)
             step = f"did you mean {meant[0]}?" if meant else f"write one of {', '.join(known)}"
-            raise document.error(f"this is no {what}; {step}", *keys, name)
+            yield document.error(f"this is no {what}; {step}", *keys, name)
 
 
-def _templates(document: Document, script: Path, table: Table, section: TableSection) -> tuple[str, ...]:
-    workload, place = document.spec.workload, ("workload", "tables", table.name)
-    _require_known(document, section.columns, list(column_paths(table.columns)), "stored column", *place, "columns")
-    default = Column(workload.keys or DEFAULT_KEYS, workload.skew)
-    columns = {
-        path: Column(
-            each.keys or default.keys,
-            default.skew if each.skew is None else each.skew,
-            each.length or 0,
-            tuple(each.values or ()),
-            each.unique,
-            each.recent,
-            round(1000 * (each.offset or 0)),
+def _input_settings(document: Document) -> InputSettings:
+    def column(given: ColumnSection) -> ColumnSettings:
+        offset_ms = None if given.offset is None else round(1000 * given.offset)
+        values = tuple(given.values or ())
+        return ColumnSettings(
+            given.keys,
+            given.skew,
+            given.length,
+            values,
+            given.unique,
+            given.recent,
+            offset_ms,
+            getattr(given, "time_format", None),
         )
-        for path, each in section.columns.items()
-    }
-    file, line = script, table.line
-    try:
-        rows = Rows(table, default, columns, workload.compressibility)
-        if section.sample is None:
-            generated = tuple(rows.template() for _ in range(_GENERATED_TEMPLATES))
-            return generated if len(set(generated)) > 1 else generated[:1]
-        file, templates = document.path(section.sample, *place, "sample"), []
-        for line, row in read_sample(file, list(table.columns)):  # noqa: B007
-            templates.append(rows.template(row))
-        return tuple(templates)
-    except InputError as error:
-        if error.key in columns:
-            raise document.error(error.message, *place, "columns", error.key) from None
-        raise error if error.file else error.at(file=file, line=line) from None
 
+    def table(name: str, given: TableSection) -> TableSettings:
+        sample = document.path(given.sample, "workload", "tables", name, "sample") if given.sample else None
+        columns: Mapping[str, ColumnSettings] = {path: column(each) for path, each in given.columns.items()}
+        return TableSettings(given.weight, sample, columns, given.updates, given.deletes)
 
-def _row_bytes(feed: Feed) -> float:
-    """Roughly what a row takes in state: its values, without the names."""
-
-    def size(template: str) -> int:
-        texts = sum(int(length) for length in re.findall(r"\ttext (\d+)", template))
-        return texts + len(re.sub(r'"[^"]*":|\t[^\t]*\t', "1234", template))
-
-    return sum(map(size, feed.templates)) / len(feed.templates)
+    section = document.spec.workload
+    return InputSettings(
+        # Event time runs at production's rate, so that a window holds what it holds there.
+        section.rate if isinstance(section.rate, float) else InputSettings.rate_eps,
+        section.keys,
+        section.skew,
+        section.compressibility,
+        section.state,
+        section.prefill,
+        {name: table(name, given) for name, given in section.tables.items()},
+    )

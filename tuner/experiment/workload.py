@@ -28,7 +28,7 @@ def load_workload(document: Document, baseline: Baseline) -> Workload:
         raise document.error(f"a {kinds[0]} workload does not take this key; remove it", "workload", key)
     state_bytes = section.state or int(DEFAULT_STATE_SHARE * baseline.container.memory_bytes)
     if section.sql is not None:
-        return load_sql_workload(document, document.file(section.sql, "workload", "sql"), baseline.options)
+        return load_sql_workload(document, document.file(section.sql, "workload", "sql"), baseline)
     if section.builtin is None:
         return load_program_workload(document, baseline, state_bytes)
     if section.keys and section.state:

@@ -6,10 +6,10 @@ from collections.abc import Callable
 
 from flink_config.errors import InputError
 from objectives.errors import MachineError
+from objectives.workloads.sql.settings import DEFAULT_KEYS
 from tuner.experiment.document import Document
 from tuner.experiment.program_workload import DEFAULT_PREFILL_S
 from tuner.experiment.schema import ExperimentFile
-from tuner.experiment.sql_workload import DEFAULT_KEYS
 from tuner.experiment.units import Share
 from tuner.experiment.workload import DEFAULT_STATE_SHARE
 from tuner.fleet.journal import Journal, Load

@@ -1,35 +1,224 @@
-"""Works out which numbers or strings a table computes its event time from, and in what form it expects them."""
+"""Finds the columns that a query reads as times, the form in which it reads them, and where they must lie."""
 
-import re
+import datetime
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from decimal import Decimal
+from itertools import permutations
 
-from flink_config.errors import InputError
-from objectives.workloads import feed
-from objectives.workloads.sql.tables import Table
+from objectives.workloads.feed import EPOCH_MS, SQL_TIME
+from objectives.workloads.sql.conditions import COMPARISONS, MIRRORED
+from objectives.workloads.sql.expressions import (
+    CASTS,
+    Call,
+    Column,
+    Expression,
+    Literal,
+    Ref,
+    is_text,
+    is_time,
+    number_in,
+    parts_of,
+    refs_in,
+    text_in,
+)
+from objectives.workloads.sql.inversion import case_values, concatenated, split_among, subject_of
+from objectives.workloads.sql.query import Join, Query
 
-TIMESTAMP_ENDS = {"TIMESTAMP_WITHOUT_TIME_ZONE": "", "TIMESTAMP_WITH_LOCAL_TIME_ZONE": "Z"}
-_PATH = r"((?:`[^`]+`\.?)+)"
-_SQL_FORMAT = r"(?:,'yyyy-MM-ddHH:mm:ss(?:\.SSS)?')?"
-_FORMS = {
-    rf"TO_TIMESTAMP_LTZ\({_PATH}(?:,3)?\)": feed.epoch(),
-    rf"FROM_UNIXTIME\({_PATH}/1000{_SQL_FORMAT}\)": feed.epoch(),
-    rf"TO_TIMESTAMP_LTZ\({_PATH}(?:,0|\*1000,3)\)": feed.epoch(1000),
-    rf"FROM_UNIXTIME\({_PATH}{_SQL_FORMAT}\)": feed.epoch(1000),
-    rf"TO_TIMESTAMP\({_PATH}{_SQL_FORMAT}\)": f'"{feed.clock()}"',
-    rf"CAST\({_PATH}ASTIMESTAMP\(\d\)\)": f'"{feed.clock()}"',
-}
+# A pattern of Java's DateTimeFormatter, or how many units of an epoch number make a second.
+Form = str | Decimal
+_SECONDS, _DATE = "yyyy-MM-dd HH:mm:ss", "yyyy-MM-dd"
+_NOW = ("NOW", "CURRENT_TIMESTAMP", "LOCALTIMESTAMP", "CURRENT_DATE", "CURRENT_ROW_TIMESTAMP", "PROCTIME_MATERIALIZE")
+_HOUR_MS = 3_600_000
+_LONG_MS = 30 * 24 * _HOUR_MS  # longer than any trial's log
+_FUTURE_MS = 2_114_380_800_000  # 2037, whose seconds still fit an INT
 
 
-def time_slots(table: Table) -> dict[str, str]:
-    """The template for each such column. One that is a timestamp already needs none."""
-    if not table.event_time:
-        return {}
-    # No spaces outside names, no quotes around functions, and no casts to a whole number.
-    expression = re.sub(
-        r"`(\w+)`\(|(`[^`]*`)|\s", lambda m: f"{m[1].upper()}(" if m[1] else m[2] or "", table.event_time
-    )
-    expression = re.sub(rf"CAST\({_PATH}AS(?:BIGINT|INTEGER)\)", r"\1", expression)
-    slots = {path.replace("`", ""): slot for form, slot in _FORMS.items() for path in re.findall(form, expression)}
-    named = {path.split("`")[1] for path in re.findall(_PATH, expression)} & table.columns.keys()
-    if not slots and not any(table.columns[name].root in (*TIMESTAMP_ENDS, "ROW") for name in named):
-        raise InputError(f"a trial cannot make the event time {table.event_time}; use epoch numbers or SQL's format")
-    return slots
+@dataclass
+class Times:
+    forms: dict[Column, Form] = field(default_factory=dict)  # of those that are no timestamps themselves
+    of_events: set[Column] = field(default_factory=set)
+    offsets_ms: dict[Column, int] = field(default_factory=dict)
+    start_ms: int = EPOCH_MS
+    guessed: list[Column] = field(default_factory=list)
+
+
+def read_times(query: Query) -> Times:
+    times = Times()
+    for expression in query.expressions:
+        for part in parts_of(expression):
+            for subject, form in _conversions(part):
+                times.forms = dict(_written_as(subject, form)) | times.forms
+    for expression in query.event_times:
+        found = _time_columns(expression, times)
+        if not found and (refs := refs_in(expression)):  # a function of the user's reads it
+            times.forms[refs[0].column] = SQL_TIME if is_text(refs[0]) else Decimal(1000)
+            times.guessed.append(refs[0].column)
+        times.of_events |= {ref.column for ref in _time_columns(expression, times)}
+    for condition in dict.fromkeys(each for flow in query.flows for each in flow.conditions):
+        for sign, left, right in _comparisons(condition):
+            _arrange(times, sign, left, right)
+            _arrange(times, MIRRORED[sign], right, left)
+    for join in query.joins:
+        _widen_ranges(times, join)
+    return times
+
+
+def _conversions(part: Expression) -> Iterator[tuple[Expression, Form]]:
+    """The operand that a call reads as a time, and in what form."""
+    if not isinstance(part, Call) or not part.operands:
+        return
+    subject, (second, *_) = part.operands[0], part.operands[1:] or (Literal(None),)
+    if part.name in ("+", "DATETIME_PLUS") and isinstance(subject, Literal) and is_time(subject):
+        yield second, Decimal(1000)  # so many milliseconds after 1970
+    elif is_time(subject):
+        return
+    elif part.name == "FROM_UNIXTIME":
+        yield subject, Decimal(1)
+    elif part.name == "TO_TIMESTAMP_LTZ" and not is_text(subject):
+        yield subject, Decimal(10) ** (3 if number_in(second) is None else int(number_in(second) or 0))
+    elif part.name in ("TO_TIMESTAMP", "TO_TIMESTAMP_LTZ", "UNIX_TIMESTAMP", "TO_DATE"):
+        usual = {"TO_DATE": _DATE, "TO_TIMESTAMP": SQL_TIME}.get(part.name, _SECONDS)
+        yield subject, text_in(second) or usual
+    elif part.name in ("DATE_FORMAT", "CONVERT_TZ"):
+        yield subject, _SECONDS
+    elif part.name in CASTS and is_time(part):
+        usual = _DATE if part.type.startswith("DATE") else SQL_TIME if part.type.startswith("TIMESTAMP") else "HH:mm:ss"
+        yield subject, usual if is_text(subject) else Decimal(1)
+
+
+def _written_as(expression: Expression, form: Form) -> Iterator[tuple[Column, Form]]:
+    if is_time(expression) or isinstance(expression, Literal):
+        return
+    if isinstance(expression, Ref):
+        yield expression.column, form
+        return
+    name, operands = expression.name, expression.operands
+    constants, pieces = [each for each in map(number_in, operands) if each], concatenated(expression)
+    if name in ("CASE", "IF", "COALESCE", "IFNULL", "GREATEST", "LEAST"):
+        inner = [(each, form) for each in case_values(expression) or operands]
+    elif isinstance(form, Decimal) and name in ("*", "/", "/INT") and constants:
+        inner = [(each, form / constants[0] if name == "*" else form * constants[0]) for each in operands]
+    elif len(pieces) > 1 and isinstance(form, str):
+        inner = list(split_among(pieces, form) or split_among(pieces, _SECONDS) or ())
+    elif len(pieces) > 1 and isinstance(form, Decimal):
+        inner = [(pieces[0], form / 10 ** len(text_in(pieces[-1]) or ""))]
+    elif name in ("SUBSTRING", "SUBSTR", "+", "-"):
+        start = int(number_in(operands[1]) or 1) if name.startswith("SUB") and isinstance(form, str) else 1
+        inner = [(operands[0], f"'{'0' * (start - 1)}'{form}" if start > 1 else form)]
+    else:
+        inner = [(subject, form)] if (subject := subject_of(expression)) else []
+    for each, its_form in inner:
+        yield from _written_as(each, its_form)
+
+
+def _time_columns(expression: Expression, times: Times) -> list[Ref]:
+    return [ref for ref in refs_in(expression) if is_time(ref) or ref.column in times.forms]
+
+
+def _comparisons(condition: Expression) -> Iterator[tuple[str, Expression, Expression]]:
+    """Of alternatives, the first stands for all."""
+    if isinstance(condition, Call) and condition.name in ("AND", "OR"):
+        for each in condition.operands[: 1 if condition.name == "OR" else None]:
+            yield from _comparisons(each)
+    elif isinstance(condition, Call) and condition.name in COMPARISONS:
+        yield condition.name, condition.operands[0], condition.operands[1]
+
+
+def _shift_ms(expression: Expression) -> int:
+    """The interval that the expression adds to its time."""
+    if not isinstance(expression, Call) or not expression.operands:
+        return 0
+    own, last = 0, expression.operands[-1]
+    if expression.name in ("+", "-") and last.type.startswith("INTERVAL"):
+        own = int(number_in(last) or 0) * (-1 if expression.name == "-" else 1)
+        own *= _LONG_MS if "MONTH" in last.type or "YEAR" in last.type else 1
+    return own + _shift_ms(expression.operands[0])
+
+
+def _instant_ms(literal: Expression, form: Form | None) -> int | None:
+    if isinstance(form, Decimal) and (number := number_in(literal)) is not None:
+        return int(1000 * number / form) if number > 10**6 else None
+    with suppress(ValueError):
+        instant = datetime.datetime.fromisoformat(text_in(literal) or "")
+        return round(1000 * instant.replace(tzinfo=instant.tzinfo or datetime.UTC).timestamp())
+    return None
+
+
+def _arrange(times: Times, sign: str, left: Expression, right: Expression) -> None:
+    """Moves the left side's time so that the comparison holds."""
+    ours, theirs = _time_columns(left, times), _time_columns(right, times)
+    if not ours or sign == "<>":
+        return
+    if theirs:
+        if "<" in sign and ours[0].row == theirs[0].row and ours != theirs:
+            _order(times, ours[0].column, theirs[0].column, _shift_ms(left) - _shift_ms(right))
+        return
+    calls = {part.name: part for each in (left, right) for part in parts_of(each) if isinstance(part, Call)}
+    now_ms = times.start_ms + times.offsets_ms.get(ours[0].column, 0)
+    if (
+        "EXTRACT" in calls
+        and text_in(calls["EXTRACT"].operands[0]) == "HOUR"
+        and (hour := number_in(right)) is not None
+    ):
+        wanted_ms = now_ms - now_ms % (24 * _HOUR_MS) + (int(hour) + (sign == ">")) * _HOUR_MS
+        wanted_ms = now_ms if "<" in sign else max(now_ms, wanted_ms)
+    elif calls.keys() & _NOW:
+        # A row counts as recent if it is ahead of the clock. A difference has the time on its negative side.
+        recent = (">" in sign) != any(isinstance(part, Call) and part.name in _NOW for part in parts_of(left))
+        wanted_ms = _FUTURE_MS if recent and sign != "=" else now_ms
+    elif (limit_ms := _instant_ms(right, times.forms.get(ours[0].column))) is not None:
+        if sign != "=" and COMPARISONS[sign](now_ms + _HOUR_MS * ("<" in sign), limit_ms):
+            return
+        wanted_ms = (
+            limit_ms - _LONG_MS
+            if "<" in sign
+            else limit_ms + 24 * _HOUR_MS * (sign == ">" and left.type.startswith("DATE")) + 1000 * (sign == ">")
+        )
+        wanted_ms = now_ms if "<" in sign and now_ms < limit_ms else wanted_ms
+    else:
+        return
+    if times.of_events & {ref.column for ref in ours} or not times.of_events:
+        times.start_ms += wanted_ms - now_ms
+    else:
+        times.offsets_ms[ours[0].column] = wanted_ms - times.start_ms
+
+
+def _order(times: Times, lesser: Column, greater: Column, least_ms: int) -> None:
+    """Of two times in one row, the greater must be at least `least_ms` after the lesser."""
+    if least_ms < 0:
+        return
+    if greater not in times.of_events:
+        times.offsets_ms[greater] = times.offsets_ms.get(lesser, 0) + least_ms + 1000
+    elif lesser not in times.of_events:
+        times.offsets_ms[lesser] = -least_ms - 1000
+
+
+def _orders(times: Times, join: Join) -> Iterator[tuple[list[Ref], list[Ref], int]]:
+    """The lesser time, the greater one on the join's other side, and by how much it must be later."""
+    for sign, left, right in _comparisons(join.condition):
+        lesser, greater = (left, right) if "<" in sign else (right, left)
+        ours, theirs = _time_columns(lesser, times), _time_columns(greater, times)
+        if sign not in ("=", "<>") and ours and theirs and ours[0].row != theirs[0].row:
+            yield ours, theirs, _shift_ms(lesser) - _shift_ms(greater)
+
+
+def _widen_ranges(times: Times, join: Join) -> None:
+    """A row that is valid from one of its times until another, such as an auction, is still valid when it is met."""
+    for (start, middle, _), (again, end, _) in permutations(_orders(times, join), 2):
+        if middle == again and start != end and start[0].row == end[0].row:
+            if end[0].column not in times.of_events:
+                times.offsets_ms.setdefault(end[0].column, _LONG_MS)
+            elif start[0].column not in times.of_events:
+                times.offsets_ms.setdefault(start[0].column, -_LONG_MS)
+
+
+def apart_ms(times: Times, join: Join) -> tuple[float, float]:
+    """The least and the most by which the join's right row may follow its left one."""
+    least, most = join.apart_ms or (-math.inf, math.inf)
+    for lesser, greater, gap_ms in _orders(times, join):
+        gap_ms += times.offsets_ms.get(lesser[0].column, 0) - times.offsets_ms.get(greater[0].column, 0)
+        least, most = (max(least, gap_ms), most) if lesser[0].row < join.left_rows else (least, min(most, -gap_ms))
+    return least, most

@@ -1,151 +1,173 @@
-"""Has Flink's planner resolve a script's tables and check its queries. It runs as a process of its own.
-
-No connector of the user's is ever made, and no function of theirs is loaded: either could reach production
-from this machine. A script with functions therefore has its queries checked only when a trial starts them.
-"""
+"""Takes a script through Flink's planner once, with stand-ins for all that could reach the user's systems."""
 
 import json
 import re
-import sys
-from pathlib import Path
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from py4j.protocol import Py4JJavaError
-from pyflink.table import EnvironmentSettings, TableEnvironment
-from pyflink.util.exceptions import JavaException
 
-from objectives.distribution import helper_jar
-from objectives.workloads.sql.script import Statement, as_one_job
-from objectives.workloads.sql.tables import DataType, Plan, Table
+from flink_config.errors import InputError
+from objectives.workloads.sql.functions import Function, stand_in_function
+from objectives.workloads.sql.refusals import refusal
+from objectives.workloads.sql.script import Script, Statement, quoted
+from objectives.workloads.sql.stand_ins import stand_in
+from objectives.workloads.sql.tables import Table
 
-_CHANGE_FORMATS = ("debezium", "canal", "maxwell", "ogg")
-
-
-class UnreplaceableError(Exception):
-    pass
-
-
-def _name(text: str) -> str:
-    return "`" + text.replace("`", "``") + "`"
+# Flink 1.20 takes these as names, and the planner's Flink does not.
+_NEWLY_RESERVED = re.compile(
+    r"(?i)'[^']*'|`[^`]*`|\b(BITMAP|CONNECTIONS|DATETIME|ORDINAL|QUALIFY|QUARTERS|STRUCTURED|VARIANT|WEEKS"
+    r"|(?:MON|TUES|WEDNES|THURS|FRI|SATUR|SUN)DAY|(?:DATE|TIME|TIMESTAMP|DATETIME)_(?:DIFF|TRUNC))\b(?!\s*\()"
+)
 
 
-def _data_type(java: Any) -> DataType:
-    root = java.getTypeRoot().name()
-    children = [_data_type(child) for child in java.getChildren()]
-    names = java.getFieldNames() if root == "ROW" else map(str, range(len(children)))
-    size = 0
-    if root in ("CHAR", "VARCHAR"):
-        size = java.getLength()
-    elif root == "DECIMAL":
-        size = java.getPrecision() - java.getScale()
-    return DataType(root=root, size=size, children=dict(zip(names, children, strict=True)))
+@dataclass
+class Plan:
+    statements: list[str] = field(default_factory=list)  # as a trial runs them
+    tables: list[Table] = field(default_factory=list)
+    catalogs: list[str] = field(default_factory=list)  # those that were made in memory
+    compiled: Mapping[str, Any] = field(default_factory=dict)
+    blockers: list[InputError] = field(default_factory=list)
 
 
-def _changelog(options: dict[str, str]) -> str:
-    connector, value_format = (options.get("connector", ""), options.get("value.format", options.get("format", "")))
-    if connector.endswith("-cdc") or value_format.startswith(_CHANGE_FORMATS):
-        return "all"
-    # A table made with LIKE inherits the option from the one that was already replaced.
-    return (
-        "upsert" if connector == "upsert-kafka" else options.get("changelog", "") if connector == "flink-tuner" else ""
-    )
+class Planner:
+    def __init__(self, gateway: Any, options: Mapping[str, str], functions: Mapping[int, Function]) -> None:
+        api = gateway.jvm.org.apache.flink.table.api
+        settings = gateway.jvm.org.apache.flink.configuration.Configuration.fromMap(dict(options))
+        builder = api.EnvironmentSettings.newInstance().inStreamingMode().withConfiguration(settings)
+        self._gateway, self._functions, self._tables = gateway, functions, api.TableEnvironment.create(builder.build())
+        self._job, self._plan = self._tables.createStatementSet(), Plan()
+        self._catalog_types: dict[str, str] = {}
+        self._inserts: list[tuple[Statement, Any]] = []
 
+    def plan(self, script: Script) -> Plan:
+        unmade = set(script.unmade)
+        for index, statement in enumerate(script.statements):
+            try:
+                self._take(index, self._with_old_names_quoted(statement))
+            except (Py4JJavaError, InputError) as error:
+                # A statement that only lacks what an earlier blocker would have made is no further blocker.
+                if not any(
+                    re.search(rf"(?<!\w){re.escape(name)}(?!\w)", refusal(error, statement).message) for name in unmade
+                ):
+                    self._plan.blockers.append(refusal(error, statement))
+                unmade.update(statement.name[-1:] if statement.kind != "insert" else ())
+        if self._inserts:
+            self._compile()
+        return self._plan
 
-def _table(operation: Any, line: int, feed: str) -> Table:
-    if operation.getClass().getSimpleName() != "CreateTableOperation":
-        raise UnreplaceableError("a trial cannot replace CREATE TABLE AS; write a CREATE TABLE and an INSERT INTO")
-    schema = operation.getCatalogTable().getResolvedSchema()
-    parts, columns, computed = [], {}, {}
-    for column in schema.getColumns():
-        name, kind, logical = (
-            column.getName(),
-            column.getClass().getSimpleName(),
-            column.getDataType().getLogicalType(),
-        )
-        if kind == "ComputedColumn":
-            computed[name] = column.getExpression().asSerializableString()
-            parts.append(f"{_name(name)} AS {computed[name]}")
-            continue
-        columns[name] = _data_type(logical)
-        parts.append(f"{_name(name)} {logical.asSerializableString()}")
-        if kind == "MetadataColumn":
-            parts[-1] += " METADATA" + " VIRTUAL" * column.isVirtual()
-    event_time = None
-    for watermark in schema.getWatermarkSpecs():
-        rowtime = watermark.getRowtimeAttribute()
-        parts.append(f"WATERMARK FOR {_name(rowtime)} AS {watermark.getWatermarkExpression().asSerializableString()}")
-        event_time = computed.get(rowtime)
-    key = list(schema.getPrimaryKey().get().getColumns()) if schema.getPrimaryKey().isPresent() else []
-    if key:
-        parts.append(f"PRIMARY KEY ({', '.join(map(_name, key))}) NOT ENFORCED")
-    identifier, changelog = (operation.getTableIdentifier(), _changelog(dict(operation.getCatalogTable().getOptions())))
-    ddl = (
-        f"CREATE {'TEMPORARY ' * operation.isTemporary()}TABLE {'IF NOT EXISTS ' * operation.isIgnoreIfExists()}"
-        f"{identifier.asSerializableString()} ({', '.join(parts)})"
-        f" WITH ('connector' = 'flink-tuner', 'feed' = '{feed}', 'changelog' = '{changelog}')"
-    )
-    return Table(
-        name=identifier.getObjectName(),
-        line=line,
-        feed=feed,
-        ddl=ddl,
-        columns=columns,
-        primary_key=key,
-        change_log=changelog == "all",
-        event_time=event_time,
-    )
-
-
-def _cause(error: Exception, statement: Statement) -> tuple[str, int]:
-    """Flink's innermost message, and the line of the script that it points to."""
-    text = str(error)
-    causes = re.findall(r"(?m)^(?:Caused by: |: )?(?:\w+\.)+(\w*(?:Exception|Error): .+)$", text) or [text]
-    line = re.search(r"(?:at|From) line (\d+), column", text)
-    message = re.sub(r"(?: at|From) line \d+, column \d+(?: to line \d+, column \d+: )?", "", causes[-1])
-    # A parser error quotes the token that it met, and a literal may be a secret.
-    message = re.sub(r'"[^"]*\\\'.*"', "a quoted value", message)
-    if "temporal" in message.lower() and (joined := re.search(r"(?i)(\S+)\s+FOR\s+SYSTEM_TIME", statement.text)):
-        message = f"a trial cannot replace the lookup join with {joined[1]}; run the job as a jar on a test network"
-    return message[:400], statement.line + (int(line[1]) - 1 if line else 0)
-
-
-def plan(script: list[Statement], options: dict[str, str]) -> Plan:
-    tables = TableEnvironment.create(EnvironmentSettings.in_streaming_mode())
-    # Flink before 2.3 has no ON CONFLICT, and the trial's Flink may be one of those.
-    settings = {"table.exec.sink.require-on-conflict": "false", **options, "pipeline.jars": helper_jar().as_uri()}
-    for key, value in settings.items():
-        tables.get_config().set(key, value)
-    checked = not any(statement.kind == "function" for statement in script)
-    result, plans = Plan(), ""
-    inserts: list[str] = []
-    for statement in script:
-        text = statement.text
+    def _compile(self) -> None:
         try:
-            if statement.kind == "table":
-                operation = tables._j_tenv.getParser().parse(text).get(0)
-                result.tables.append(_table(operation, statement.line, f"feed-{len(result.tables)}"))
-                text = result.tables[-1].ddl
-            if statement.kind == "insert":
-                plans += tables.explain_sql(text) if checked else ""
-            elif checked or not (statement.kind == "function" or re.match(r"(?i)\w+\s+(TEMPORARY\s+)?VIEW", text)):
-                tables.execute_sql(text)
-        except (Py4JJavaError, JavaException, UnreplaceableError) as error:
-            message, line = _cause(error, statement)
-            return Plan(error=message, error_line=line)
-        (inserts if statement.kind == "insert" else result.statements).append(text)
-    queries = " ".join(statement.text for statement in script if statement.kind in ("insert", "definition"))
-    for table in result.tables:
-        name = re.escape(table.name)
-        scan = rf"TableSourceScan\(table=\[\[[^,]+, [^,]+, {name}[,\]]"
-        # A guess, which the first run checks against the sources that really start.
-        is_sink = re.search(rf"(?i)\bINTO\s+(?:\S+\.)?`?{name}\b", queries)
-        mention = rf"(?i)(?:\b(?:FROM|JOIN|TABLE)\s{'' if is_sink else '|,'})\s*(?:\S+\.)?`?{name}\b"
-        table.is_read = bool(re.search(scan, plans) if checked else re.search(mention, queries))
-    result.statements.append(as_one_job(inserts))
-    return result
+            self._plan.compiled = json.loads(self._job.compilePlan().asJsonString())
+        except Py4JJavaError as error:
+            blockers = []
+            for statement, operation in self._inserts:
+                try:
+                    self._tables.compilePlan([operation])
+                except Py4JJavaError as own:
+                    blockers.append(refusal(own, statement))
+            self._plan.blockers += blockers or [refusal(error, self._inserts[0][0])]
 
+    def _with_old_names_quoted(self, statement: Statement) -> Statement:
+        def requoted(text: str) -> str:
+            return _NEWLY_RESERVED.sub(lambda found: quoted(found[1]) if found[1] else found[0], text)
 
-if __name__ == "__main__":
-    request = json.load(sys.stdin)
-    answer = plan([Statement(**statement) for statement in request["script"]], request["options"])
-    Path(sys.argv[1]).write_text(answer.model_dump_json(), encoding="utf-8")
+        if (text := requoted(statement.text)) != statement.text:
+            try:
+                self._parse(statement.text)
+            except Py4JJavaError as error:
+                if "SqlParserException" in error.java_exception.toString():
+                    return replace(statement, text=text, query=requoted(statement.query))
+        return statement
+
+    def _take(self, index: int, statement: Statement) -> None:
+        name = statement.name
+        match statement.kind:
+            case "catalog":
+                self._catalog_types[name[0]] = statement.options.get("type", "")
+                self._require_catalog(name[0], statement.options.get("default-database", "default"))
+            case "use catalog":
+                self._require_catalog(name[0])
+                self._run(f"USE CATALOG {quoted(*name)}")
+            case "database" | "use":
+                self._require_database(name)
+                if statement.kind == "use":
+                    self._run(f"USE {quoted(*name)}")
+            case "drop":
+                with suppress(Py4JJavaError):  # the user's catalog may have had it
+                    self._run(statement.text)
+            case "view":
+                self._require_database(name[:-1])
+                self._run(statement.text)
+            case "table":
+                self._require_database(name[:-1])
+                self._create_table(statement)
+            case "function" if index in self._functions:
+                self._require_database(name[:-1])
+                self._create_function(self._functions[index])
+            case "query":
+                name = (f"result_at_line_{statement.line}_{index}",)
+                columns = self._tables.sqlQuery(statement.text).getResolvedSchema().getColumnDataTypes()
+                types = (each.getLogicalType().asSerializableString() for each in columns)
+                ddl = f"CREATE TEMPORARY TABLE {name[0]} ({', '.join(f'c{n} {kind}' for n, kind in enumerate(types))})"
+                self._create_table(Statement("table", ddl, statement.line, name))
+                self._insert(statement, f"INSERT INTO {name[0]} {statement.text}")
+            case "insert":
+                self._insert(statement, statement.text)
+
+    def _create_table(self, statement: Statement) -> None:
+        operation = self._parse(statement.text)
+        operation = operation.getCreateTableOperation() if statement.query else operation
+        kind = self._catalog_types.get(operation.getTableIdentifier().getCatalogName(), "")
+        known = {table.feed: table for table in self._plan.tables}
+        table = stand_in(operation, statement, f"feed-{len(known)}", kind, known)
+        there = self._tables.getCatalogManager().getTable(operation.getTableIdentifier()).isPresent()
+        if not (there and operation.isIgnoreIfExists()):
+            self._run(table.ddl)
+            self._plan.tables.append(table)
+        if statement.query:
+            # The statement may add columns of its own.
+            selected = list(self._tables.sqlQuery(statement.query).getResolvedSchema().getColumnNames())
+            listed = "" if selected == list(table.columns) else f"({', '.join(map(quoted, selected))})"
+            self._insert(statement, f"INSERT INTO {table.identifier} {listed} {statement.query}")
+
+    def _create_function(self, function: Function) -> None:
+        statement, stand_in = function.statement, stand_in_function(self._gateway, self._tables, function)
+        system = bool(re.match(r"(?i)CREATE\s+TEMPORARY\s+SYSTEM", statement.text))
+        if system:
+            self._tables.createTemporarySystemFunction(function.name, stand_in)
+        else:
+            self._tables.dropTemporaryFunction(quoted(*statement.name))
+            self._tables.createTemporaryFunction(quoted(*statement.name), stand_in)
+        self._plan.statements.append(
+            f"CREATE TEMPORARY {'SYSTEM ' * system}FUNCTION IF NOT EXISTS {quoted(*statement.name)}"
+            f" AS '{function.class_name}'"
+        )
+
+    def _insert(self, statement: Statement, text: str) -> None:
+        operation = self._parse(text)
+        self._job.addInsertSql(text)
+        self._inserts.append((statement, operation))
+        self._plan.statements.append(text)
+
+    def _require_catalog(self, name: str, database: str = "default") -> None:
+        if not self._tables.getCatalog(name).isPresent():
+            self._run(
+                f"CREATE CATALOG {quoted(name)} WITH ('type' = 'generic_in_memory', 'default-database' = '{database}')"
+            )
+            self._plan.catalogs.append(name)
+
+    def _require_database(self, name: tuple[str, ...]) -> None:
+        if len(name) > 1:
+            self._require_catalog(name[0])
+        if name:
+            self._run(f"CREATE DATABASE IF NOT EXISTS {quoted(*name)}")
+
+    def _parse(self, text: str) -> Any:
+        return self._tables.getParser().parse(text).get(0)
+
+    def _run(self, text: str) -> None:
+        self._tables.executeSql(text)
+        self._plan.statements.append(text)

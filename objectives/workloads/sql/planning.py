@@ -1,58 +1,49 @@
-"""Runs the planner process on a script."""
+"""Plans a script, and finds everything that keeps it from running."""
 
-import json
-import os
-import subprocess
-import sys
-import tempfile
-from collections.abc import Mapping
-from dataclasses import asdict
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from flink_config.errors import InputError
-from flink_config.files.source import Source
-from flink_config.secrets import redact_text, secret_values
-from objectives.distribution import require_java
-from objectives.errors import MachineError
-from objectives.workloads.sql.script import read_script
-from objectives.workloads.sql.tables import Plan
+from objectives.workloads.sql.functions import Function, declared_functions
+from objectives.workloads.sql.jvm import planner_jvm
+from objectives.workloads.sql.planner import Plan, Planner
+from objectives.workloads.sql.script import Script
 
-_LIMIT_S = 600
+ON_CONFLICT = "table.exec.sink.require-on-conflict"
 
 
-def plan_script(source: Source, options: Mapping[str, str]) -> Plan:
-    script, secrets = read_script(source), secret_values({"script": source.text})
-    require_java()
-    request = {
-        "script": [asdict(statement) for statement in script],
-        "options": {key: value for key, value in options.items() if key.startswith("table.")},
-    }
-    with tempfile.TemporaryDirectory() as folder:
-        answer = Path(folder, "plan.json")
-        environment = {
-            **{name: os.environ[name] for name in ("PATH", "JAVA_HOME", "PYTHONPATH") if name in os.environ},
-            # Flink's log repeats the DDL, so it goes where it is deleted.
-            **dict.fromkeys(("FLINK_LOG_DIR", "TMPDIR", "HOME"), folder),
-            "JAVA_TOOL_OPTIONS": f'-XX:TieredStopAtLevel=1 -XX:+UseSerialGC "-Djava.io.tmpdir={folder}"',
-            "LANG": "C.UTF-8",
-        }
-        command = [sys.executable, "-m", "objectives.workloads.sql.planner", str(answer)]
-        try:
-            done = subprocess.run(
-                command,
-                input=json.dumps(request),
-                env=environment,
-                cwd=folder,
-                capture_output=True,
-                text=True,
-                timeout=_LIMIT_S,
-            )
-        except subprocess.TimeoutExpired:
-            raise InputError(f"took Flink's planner over {_LIMIT_S} s; tune a part of it", file=source.path) from None
-        if not answer.exists():
-            cause = redact_text(" ".join(done.stderr.strip().splitlines()[-1:]), secrets)
-            raise MachineError(f"Flink's planner did not run ({cause}). It needs Java 11, 17 or 21.")
-        plan = Plan.model_validate_json(answer.read_text("utf-8"))
-    if plan.error:
-        raise InputError(redact_text(plan.error, secrets), file=source.path, line=plan.error_line)
+def plan_script(
+    script: Script, options: Mapping[str, str], jars: Sequence[Path] = (), *, own_image: bool = False
+) -> Plan:
+    """The blockers name no file yet. With `own_image`, a function's class may be in it."""
+    settings = {ON_CONFLICT: "false", **{key: value for key, value in options.items() if key.startswith("table.")}}
+    with planner_jvm() as gateway:
+        functions = declared_functions(gateway, script.statements, jars)
+        plan = _with_best_guesses(list(functions.values()), lambda: Planner(gateway, settings, functions).plan(script))
+    if plan.blockers and (guessed := [each.name for each in functions.values() if each.guesses and own_image]):
+        doubt = f" (the types of {', '.join(guessed)} were guessed; with its jar under workload.jars they are read)"
+        plan.blockers = [InputError(each.message + doubt, line=each.line) for each in plan.blockers]
+    for function in functions.values():
+        if not (function.found or own_image):
+            message = f"the class {function.class_name} is in no jar; name its jar under workload.jars"
+            plan.blockers.append(InputError(message, line=function.statement.line))
+    plan.blockers = sorted([*script.blockers, *plan.blockers], key=lambda each: each.line or 0)
     return plan
+
+
+def _with_best_guesses(functions: Sequence[Function], attempt: Callable[[], Plan]) -> Plan:
+    """Tries other types for one unknown function after the other, and keeps those that get the script furthest."""
+
+    def progress(plan: Plan) -> tuple[int, int]:
+        return -len(plan.blockers), len(plan.statements)
+
+    best = attempt()
+    for function in functions:
+        kept = guesses = function.guesses
+        for start in range(1, len(guesses)):
+            if best.blockers:
+                function.guesses = guesses[start:]
+                if progress(plan := attempt()) > progress(best):
+                    best, kept = plan, function.guesses
+        function.guesses = kept
+    return best

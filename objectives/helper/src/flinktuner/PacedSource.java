@@ -1,16 +1,17 @@
 package flinktuner;
 
-import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
-import org.apache.flink.api.common.serialization.DeserializationSchema;
+import java.util.stream.Collectors;
 import org.apache.flink.runtime.jobgraph.OperatorID;
 import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
 import org.apache.flink.streaming.api.operators.OneInputStreamOperator;
 import org.apache.flink.streaming.runtime.streamrecord.LatencyMarker;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.apache.flink.table.data.RowData;
+import org.apache.flink.types.RowKind;
 
 /**
  * Emits one table's rows in order, none before it is due, and a marker every few positions of the log.
@@ -21,24 +22,25 @@ final class PacedSource extends AbstractStreamOperator<RowData> implements OneIn
     private static final Map<PacedSource, Long> POSITIONS = new ConcurrentHashMap<>();
     private static final long MAX_LEAD = 2000;
     private static final OperatorID ORIGIN = new OperatorID(0, 0);
+    private static final Map<String, RowKind> KINDS =
+            Arrays.stream(RowKind.values()).collect(Collectors.toMap(RowKind::shortString, kind -> kind));
 
     private final String feedFile;
-    private final DeserializationSchema<RowData> json;
+    private final JsonRows rows;
     private transient Feed feed;
     private transient String segment;
     private transient long startMs, from, to, stride, row, marker;
     private transient double msPerPosition;
     private transient int subtask, subtasks;
 
-    PacedSource(String feedFile, DeserializationSchema<RowData> json) {
+    PacedSource(String feedFile, JsonRows rows) {
         this.feedFile = feedFile;
-        this.json = json;
+        this.rows = rows;
     }
 
     @Override
     public void open() throws Exception {
-        feed = new Feed(Exchange.read(feedFile));
-        json.open(null);
+        feed = rows.open();
         subtask = getRuntimeContext().getTaskInfo().getIndexOfThisSubtask();
         subtasks = getRuntimeContext().getTaskInfo().getNumberOfParallelSubtasks();
         marker = to + 1;
@@ -56,12 +58,15 @@ final class PacedSource extends AbstractStreamOperator<RowData> implements OneIn
             awaitSegment();
             return;
         }
+        while (row / feed.share < marker && !feed.belongsTo(row, subtask, subtasks)) {
+            row++;
+        }
         double position = Math.min(row / feed.share, marker);
         if (startMs + (position - from) * msPerPosition > System.currentTimeMillis()) {
             Thread.sleep(2);
         } else if (position < marker) {
-            output.collect(new StreamRecord<>(json.deserialize(feed.render(row).getBytes(StandardCharsets.UTF_8))));
-            row += subtasks;
+            feed.records(row, this::emit);
+            row++;
         } else {
             POSITIONS.put(this, marker);
             if (marker > Collections.min(POSITIONS.values()) + MAX_LEAD) {
@@ -88,7 +93,12 @@ final class PacedSource extends AbstractStreamOperator<RowData> implements OneIn
         msPerPosition = Double.parseDouble(fields[4]);
         marker = from + stride;
         row = (long) Math.ceil(Math.max(from, feed.firstPosition) * feed.share);
-        row += Math.floorMod(subtask - row, (long) subtasks);
+    }
+
+    private void emit(String kind, String json) {
+        RowData record = rows.read(json);
+        record.setRowKind(KINDS.get(kind));
+        output.collect(new StreamRecord<>(record));
     }
 
     @Override

@@ -7,8 +7,7 @@ import java.util.Map;
 import java.util.Set;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.configuration.ConfigOption;
-import org.apache.flink.formats.common.TimestampFormat;
-import org.apache.flink.formats.json.JsonRowDataDeserializationSchema;
+import org.apache.flink.configuration.Configuration;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.datastream.DataStreamSink;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
@@ -23,17 +22,21 @@ import org.apache.flink.table.connector.sink.DynamicTableSink;
 import org.apache.flink.table.connector.sink.abilities.SupportsWritingMetadata;
 import org.apache.flink.table.connector.source.DataStreamScanProvider;
 import org.apache.flink.table.connector.source.DynamicTableSource;
+import org.apache.flink.table.connector.source.LookupTableSource;
 import org.apache.flink.table.connector.source.ScanTableSource;
 import org.apache.flink.table.connector.source.abilities.SupportsReadingMetadata;
+import org.apache.flink.table.connector.source.lookup.LookupFunctionProvider;
+import org.apache.flink.table.connector.source.lookup.PartialCachingLookupProvider;
+import org.apache.flink.table.connector.source.lookup.cache.DefaultLookupCache;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.factories.DynamicTableFactory;
 import org.apache.flink.table.factories.DynamicTableSinkFactory;
 import org.apache.flink.table.factories.DynamicTableSourceFactory;
 import org.apache.flink.table.types.DataType;
-import org.apache.flink.table.types.logical.RowType;
+import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.types.RowKind;
 
-/** The `flink-tuner` connector: paced input when read, a probe when written. It accepts any metadata column. */
+/** The `flink-tuner` connector: paced input when read, generated rows when looked up, a probe when written. */
 public final class TrialTables implements DynamicTableSourceFactory, DynamicTableSinkFactory {
     // Not ChangelogMode.upsert(): in 2.x its deletes are key-only, which the planner fails on below a watermark.
     private static final ChangelogMode UPSERT = ChangelogMode.newBuilder()
@@ -65,7 +68,7 @@ public final class TrialTables implements DynamicTableSourceFactory, DynamicTabl
         return stream;
     }
 
-    private static final class Source implements ScanTableSource, SupportsReadingMetadata {
+    private static final class Source implements ScanTableSource, LookupTableSource, SupportsReadingMetadata {
         private final DynamicTableFactory.Context table;
         private DataType produced;
 
@@ -80,12 +83,22 @@ public final class TrialTables implements DynamicTableSourceFactory, DynamicTabl
         @Override public Map<String, DataType> listReadableMetadata() { return metadata(table); }
         @Override public void applyReadableMetadata(List<String> keys, DataType type) { produced = type; }
 
+        private String feedFile() { return table.getCatalogTable().getOptions().get("feed"); }
+
+        @Override
+        public LookupRuntimeProvider getLookupRuntimeProvider(LookupContext lookup) {
+            LogicalType row = produced.getLogicalType();
+            LookupRows rows = new LookupRows(new JsonRows(feedFile(), row, lookup.createTypeInformation(produced)), row, lookup.getKeys());
+            Map<String, String> options = table.getCatalogTable().getOptions();
+            return options.containsKey("lookup.cache")
+                    ? PartialCachingLookupProvider.of(rows, DefaultLookupCache.fromConfig(Configuration.fromMap(options)))
+                    : LookupFunctionProvider.of(rows);
+        }
+
         @Override
         public ScanRuntimeProvider getScanRuntimeProvider(ScanContext scan) {
             TypeInformation<RowData> type = scan.createTypeInformation(produced);
-            PacedSource paced = new PacedSource(
-                    table.getCatalogTable().getOptions().get("feed"),
-                    new JsonRowDataDeserializationSchema((RowType) produced.getLogicalType(), type, false, false, TimestampFormat.SQL));
+            PacedSource paced = new PacedSource(feedFile(), new JsonRows(feedFile(), produced.getLogicalType(), type));
             return new DataStreamScanProvider() {
                 @Override public boolean isBounded() { return false; }
 
