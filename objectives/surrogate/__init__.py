@@ -1,13 +1,15 @@
 """A runner that predicts. Nothing that it returns was measured, and all of it says so."""
 
-import hashlib
+import json
 from collections.abc import Mapping
 from dataclasses import fields
 
 from flink_config.options import validate
+from objectives.canonical import digest
+from objectives.fingerprint import describe_profile
 from objectives.job import Job
 from objectives.measurement import DEATHS, Measurement, Outcome
-from objectives.surrogate.constants import Constants
+from objectives.surrogate.constants import FITTED, Constants
 from objectives.surrogate.model import predict
 from objectives.surrogate.settings import Settings
 
@@ -21,7 +23,8 @@ class SurrogateRunner:
         self._job, self._constants = job, Constants.fitted()
 
     def identity(self) -> str:
-        return hashlib.sha256(repr((self._constants, self._job.workload.profile)).encode()).hexdigest()
+        constants = json.loads(FITTED.read_text("utf-8"))
+        return digest({"constants": constants, "profile": describe_profile(self._job.workload.profile)})
 
     def calibrate(self, options: Mapping[str, str]) -> Measurement:
         return self._predict(options, 1000.0)

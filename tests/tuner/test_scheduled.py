@@ -184,3 +184,12 @@ def test_a_job_with_its_own_source_grows_only_in_the_capacity_that_it_needs(tmp_
     made = experiment_of(document)
     assert made.rate == (1000 if rate else None)
     assert made.job.require.needed_capacity_eps(1000) == pytest.approx(1800)
+
+
+def test_an_edit_that_changes_no_trial_is_not_drift(night, monkeypatch):
+    night()
+    swapped = SEARCH.replace("preset: core, ", "").replace("}", ", preset: core}")
+    for search in (swapped, swapped.replace("64m", "64mb")):
+        monkeypatch.setitem(globals(), "SEARCH", search)
+        done = night()
+        assert (done.trials, done.status["drift"]) == (1, [])

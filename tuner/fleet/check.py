@@ -10,7 +10,8 @@ from tuner import drift, wording
 from tuner.applying import differences
 from tuner.experiment import Experiment
 from tuner.experiment.schema import ConfirmSection
-from tuner.fingerprint import set_up
+from tuner.fingerprint import old_set_up, set_up
+from tuner.fleet.journal import Journal
 from tuner.listener import Listener
 from tuner.record import Context, Entry
 from tuner.result import Result
@@ -22,10 +23,14 @@ _LOST_CAPACITY = 0.35
 _SLOWER_START = 1.25
 
 
-def changed_set_up(experiment: Experiment, identity: str, context: Context, *, merged: bool) -> list[str]:
-    """Merging the recommendation changes the config, and is no drift."""
-    changed = [name for name, now in set_up(experiment, identity).items() if context.set_up.get(name) != now]
-    if "config" in changed and merged:
+def changed_set_up(experiment: Experiment, identity: str, context: Context, journal: Journal) -> list[str]:
+    """Names what differs from the study's set-up. Merging the recommendation changes the config, and is no drift."""
+    now, old = set_up(experiment, identity), old_set_up(experiment, context.runner, identity)
+    # Remembered, because a fingerprint of 0.1.0 matches only until the file's keys are put in another order.
+    journal.translated |= {each: now[part] for part, each in old.items() if context.set_up.get(part) == each}
+    then = {part: journal.translated.get(each, each) for part, each in context.set_up.items()}
+    changed = [part for part in now if then.get(part) != now[part]]
+    if "config" in changed and journal.merged:
         changed.remove("config")
     return changed
 

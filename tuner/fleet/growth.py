@@ -1,6 +1,5 @@
 """Follows the live job's rate and state size, and sizes the workload to them."""
 
-import hashlib
 import time
 from collections.abc import Callable
 
@@ -12,6 +11,7 @@ from tuner.experiment.schema import ExperimentFile
 from tuner.experiment.sql_workload import DEFAULT_KEYS
 from tuner.experiment.units import Share
 from tuner.experiment.workload import DEFAULT_STATE_SHARE
+from tuner.fingerprint import old_written_workload, written_workload
 from tuner.fleet.journal import Journal, Load
 from tuner.init.live_job import from_url
 
@@ -24,11 +24,11 @@ _LOW_FOR_S = 4 * 86400
 
 def follow_live_job(document: Document, journal: Journal, on_notice: Callable[[str], None]) -> list[str]:
     """Updates `journal`, and names what has drifted."""
-    schedule = document.spec.schedule
-    written = hashlib.sha256(repr((document.spec.workload, schedule and bool(schedule.live))).encode()).hexdigest()[:12]
-    if journal.workload != written:  # whoever edits the workload sizes it anew
-        journal.workload, journal.load, journal.growth = written, Load(), Load()
-        journal.rate_eps, journal.low_since_s = None, {}
+    schedule, written = document.spec.schedule, written_workload(document.spec)
+    # Whoever edits the workload sizes it anew.
+    if journal.workload not in (written, old_written_workload(document.spec)):
+        journal.load, journal.growth, journal.rate_eps, journal.low_since_s = Load(), Load(), None, {}
+    journal.workload = written
     if not (schedule and schedule.live):
         return []
     try:

@@ -30,6 +30,8 @@ class Journal(BaseModel):
     under_way: bool = False  # still set in the next run, if this one is killed
     study: str | None = None
     merged: bool = False
+    # Today's fingerprint for each one in a study of 0.1.0 that a drift check has recognised.
+    translated: dict[str, str] = {}
     # The live job's load when the workload was last sized, and its growth since the file's workload was written.
     load: Load = Load()
     growth: Load = Load()
@@ -54,4 +56,4 @@ def read_journals(store: Store, only: str | None = None) -> dict[str, Journal]:
 
 
 def write_journal(store: Store, job: str, journal: Journal) -> None:
-    Ledger(store, _STUDY).write(_PREFIX + job, journal)
+    Ledger(store, _STUDY).write(_PREFIX + job, journal.model_copy(update={"format": FORMAT}))

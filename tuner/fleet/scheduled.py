@@ -13,7 +13,7 @@ from objectives.workloads import ProgramWorkload
 from tuner.experiment import Experiment, experiment_of
 from tuner.experiment.baseline import load_baseline
 from tuner.experiment.document import Document
-from tuner.fingerprint import study_name
+from tuner.fingerprint import current_study, study_name
 from tuner.fleet.check import changed_behaviour, changed_set_up, is_merged
 from tuner.fleet.growth import UNREAD, follow_live_job, grown
 from tuner.fleet.journal import Journal, read_journals, write_journal
@@ -65,8 +65,7 @@ class ScheduledRun:
         experiment = experiment_of(document)
         runner = self.new_runner(experiment)
         studies = studies_of(store, job, self.request.runner_name)
-        fingerprint = study_name(experiment, self.request.runner_name, runner.identity())
-        name, causes = generation(studies, fingerprint), []
+        name, causes = current_study(studies, experiment, self.request.runner_name, runner.identity()), []
 
         # A run by hand in between does not hide the study that the schedule follows.
         last = next((each for each in studies if each.name == name == journal.study), next(reversed(studies), None))
@@ -74,7 +73,9 @@ class ScheduledRun:
             entries = Ledger(store, last.name).entries
             result = conclude(last, entries) if entries else None
             journal.merged = result is not None and is_merged(experiment, last.context, result)
-            causes = changed_set_up(experiment, runner.identity(), last.context, merged=journal.merged)
+            changed = changed_set_up(experiment, runner.identity(), last.context, journal)
+            # An edit that leads to the same study, such as 64mb for 64m, has changed no trial.
+            causes = [] if last.name == name else changed
             if result and not causes and (journal.merged or last.name == name) and self._is_complete(last, result):
                 causes = changed_behaviour(experiment, runner, result, last.context, self.listener)
                 if not causes:
@@ -83,7 +84,7 @@ class ScheduledRun:
                     catch_up(store, job, self.request.deadline_s, self.listener.notice, even_last=True)
                     return result, self._bad_news(result)
         if causes:
-            name = generation(studies, fingerprint, new=True)
+            name = generation(studies, study_name(experiment, self.request.runner_name, runner.identity()), new=True)
             # What growth has changed is already named.
             own_source = isinstance(experiment.job.workload, ProgramWorkload)
             named = {"workload", *["experiment"] * own_source} if any(each != UNREAD for each in live) else set()

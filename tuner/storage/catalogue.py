@@ -27,9 +27,14 @@ def studies_of(store: Store, job: str, runner: RunnerName | None = None) -> list
     return [each for each in all_jobs(store).get(job, ()) if runner in (None, each.runner)]
 
 
+def generations(studies: Sequence[Stored], name: str) -> int:
+    """How many studies the set-up `name` has."""
+    return sum(each.name == name or each.name.startswith(f"{name}/") for each in studies)
+
+
 def generation(studies: Sequence[Stored], name: str, *, new: bool = False) -> str:
     """The latest study of the set-up `name`, or a new one. One set-up has several where the job behaved otherwise."""
-    count = sum(each.name == name or each.name.startswith(f"{name}/") for each in studies) + new
+    count = generations(studies, name) + new
     return f"{name}/{count}" if count > 1 else name
 
 
