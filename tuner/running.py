@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from objectives.errors import MachineError, OutOfTime
 from objectives.runner import Runner, RunnerName
-from tuner.confirmation.confirming import confirm, durations_s, is_due
+from tuner.confirmation.confirming import confirm, is_due
+from tuner.estimate import durations_s
 from tuner.experiment import Experiment
 from tuner.experiment.schema import ConfirmSection
 from tuner.listener import Listener

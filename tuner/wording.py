@@ -30,6 +30,14 @@ def figures(m: Measurement, limit_bytes: int) -> tuple[str, ...]:
     )
 
 
+def duration(seconds: float) -> str:
+    """As coarse as an estimate deserves."""
+    minutes = round(seconds / 60)
+    if seconds < 180:
+        return f"{seconds:.0f} s"
+    return f"{minutes} min" if minutes < 100 else f"{seconds / 3600:.1f} h"
+
+
 def status(m: Measurement) -> str:
     if m.outcome != "ok" or m.feasible:
         return m.outcome

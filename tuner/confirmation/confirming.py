@@ -4,32 +4,18 @@ import random
 from collections.abc import Callable, Mapping, Sequence
 from typing import cast
 
-from objectives.job import SOAK_SLICES
 from objectives.measurement import Measurement
 from objectives.runner import MeasuringRunner
 from tuner import drift
 from tuner.confirmation.contests import Contests, TooSlow
 from tuner.confirmation.finalists import choose_finalists, each_undone, standing_finalist
 from tuner.confirmation.records import Confirmation, Finalist
-from tuner.experiment import Experiment
+from tuner.estimate import MOST_PROBES
 from tuner.experiment.schema import ConfirmSection
 from tuner.machine import hardware, host
 from tuner.record import Context, Entry
 from tuner.storage.catalogue import decisions, studies_of
 from tuner.study import Study
-
-_USUAL_PAIRS = 6
-_MOST_PROBES = 5
-
-
-def durations_s(experiment: Experiment, plan: ConfirmSection, trial_s: float) -> tuple[float, float]:
-    """Of a usual confirmation, and of its longest step that cannot be resumed, given that of a trial of the search."""
-    job = experiment.job
-    slow = job.at_production_interval(plan.interval).timing
-    overhead_s = max(0.0, trial_s - job.timing.window_s)
-    pair_s = 2 * (overhead_s + slow.window_s + slow.longest_interval_s / 2)
-    soak_s = 2 * overhead_s + max(plan.soak, SOAK_SLICES * slow.longest_interval_s)
-    return _MOST_PROBES * trial_s + min(plan.pairs, _USUAL_PAIRS) * pair_s + soak_s, max(pair_s, soak_s)
 
 
 def is_due(study: Study, plan: ConfirmSection) -> bool:
@@ -138,7 +124,7 @@ def _new_confirmation(study: Study, plan: ConfirmSection) -> Confirmation:
         hardware=hardware(),
         lacks=_lacks(study.context),
         finalists=finalists,
-        to_probe=[each for each in undone if each.changes or each.removals][:_MOST_PROBES],
+        to_probe=[each for each in undone if each.changes or each.removals][:MOST_PROBES],
         standing=won and (won.finalist if carried else standing_finalist(study.experiment, won.finalist)),
         contests=carried,
     )

@@ -64,6 +64,7 @@ class WorkloadSection(Section):
     sql: str | None = None
     jar: str | None = None
     pyflink: str | None = None
+    stand_in: bool = Field(False, repr=False)
 
     rate: Annotated[float | Share, PlainValidator(units.rate)] | None = None
     keys: Count | None = None

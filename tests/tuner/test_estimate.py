@@ -1,0 +1,97 @@
+"""The estimate of a study's time and disk, against recorded trials."""
+
+import json
+import statistics
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tuner.estimate import Done, Estimate, estimate, trial_s
+from tuner.experiment import load_experiment
+from tuner.wording import duration
+
+EXPERIMENTS = Path(__file__).parents[2] / "experiments"
+JOB = "name: job\nworkload: {builtin: deduplication, state: 1g}\n"
+
+
+def test_the_quick_start_is_estimated_near_its_measured_time():
+    assert estimate(load_experiment(EXPERIMENTS / "quickstart.yaml")).seconds == pytest.approx(365, rel=0.15)
+
+
+@pytest.mark.parametrize(
+    ("file", "records", "workload"),
+    [
+        *((f"replay/{name}.yaml", f"replay-{name}.jsonl", None) for name in ("reads", "scans", "writes")),
+        *(
+            (f"calibration/{name}.yaml", "calibration.jsonl", name)
+            for name in ("deduplication", "interval-join", "regular-join", "window-aggregate")
+        ),
+    ],
+)
+def test_a_trial_is_estimated_near_the_recorded_ones(file, records, workload):
+    made = load_experiment(EXPERIMENTS / file)
+    rows = map(json.loads, (EXPERIMENTS / "records" / records).read_text().splitlines())
+    trials = [row for row in rows if row.get("workload") == workload and row["outcome"] == "ok"]
+    recorded_s = statistics.median(sum(row["phases_s"].values()) for row in trials)
+    assert trial_s(made.job, made.job.timing) == pytest.approx(recorded_s, rel=0.3)
+    # The savepoint, the largest RocksDB folder that was seen, and a checkpoint of it.
+    needed = made.job.workload.profile.state_bytes + 2 * max(row["state_bytes"] for row in trials)
+    assert needed < estimate(made).disk_bytes < 3 * needed
+
+
+def test_its_parts_are_for_a_reader(experiment):
+    assert estimate(experiment(JOB)).lines() == [
+        "Estimate: about 84 min and up to 5.1 GiB of disk.",
+        "  Building the state, unless an earlier run has left it: 105 s",
+        "  Measuring the capacity of today's settings: 62 s",
+        "  25 trials of 98 s: 41 min",
+        "  Reruns and a soak, if a trial promises a gain (longer if the gain is unclear): 40 min",
+    ]
+
+
+def test_the_budget_bounds_it(experiment):
+    bounded = estimate(experiment(JOB + "budget: {time: 20m}"))
+    assert bounded.seconds == 1200 and "the next run goes on" in bounded.lines()[-1]
+
+
+def test_reruns_at_productions_interval_count_unless_the_workload_stands_in(experiment):
+    slow = JOB + "flink: {execution.checkpointing.interval: 5 min}"
+    assert estimate(experiment(slow)).seconds > 6 * 2 * 8 * 300 + 12 * 300
+    unconfirmed = estimate(experiment(slow + "\nconfirm: false")).seconds
+    assert estimate(experiment(slow.replace("1g", "1g, stand_in: true"))).seconds == unconfirmed < 3600
+
+
+def test_a_study_that_is_resumed_has_only_the_rest_before_it(experiment):
+    made = experiment(JOB)
+    assert estimate(made, Done(20, 100, has_rate=True)).parts[0] == ("5 trials of 100 s", 500)
+    assert estimate(made, Done(25, 100, has_rate=True, confirmed=True)).seconds == 0
+    whole, rest = (estimate(made, Done(25, 100, has_rate=True, rerun_pairs=n)).seconds for n in (0, 4))
+    assert whole - rest == 5 * 100 + 4 * 2 * 102
+
+
+def test_a_jar_takes_its_prefill_and_has_no_capacity_run(experiment):
+    def parts(prefill):
+        return estimate(experiment(f"name: x\nworkload: {{jar: 'local:///a.jar', prefill: {prefill}}}")).parts
+
+    assert parts("11m")[0][1] - parts("1m")[0][1] == pytest.approx(600) and len(parts("1m")) == 3
+
+
+@given(st.lists(st.floats(0, 1e6)), st.floats(1, 1e6))
+def test_it_is_the_sum_of_its_parts_within_the_budget(seconds, budget_s):
+    made = Estimate(tuple(("step", each) for each in seconds), 0, budget_s)
+    assert made.seconds <= budget_s and abs(made.seconds - min(sum(seconds), budget_s)) < 1
+
+
+@given(st.floats(10, 1e7))
+def test_a_duration_reads_back(seconds):
+    number, unit = duration(seconds).split()
+    assert float(number) * {"s": 1, "min": 60, "h": 3600}[unit] == pytest.approx(seconds, rel=0.17)
+
+
+def test_it_imports_nothing_heavy():
+    code = "import sys, tuner.estimate; print({'optuna', 'mlflow', 'docker', 'matplotlib'} & set(sys.modules))"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
