@@ -3,7 +3,7 @@
 import fcntl
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -21,3 +21,13 @@ def locked(path: Path, *, shared: bool = False, wait: bool = True) -> Iterator[b
         yield had
     finally:
         os.close(descriptor)
+
+
+def read_if_held(path: Path, most_bytes: int) -> bytes | None:
+    """The start of a file that a living process has locked. It may be another user's, and is never changed."""
+    with suppress(OSError), open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:  # noqa: PTH123
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return file.read(most_bytes)
+    return None

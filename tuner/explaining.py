@@ -37,6 +37,19 @@ def search_headline(recommended: Entry | None, *, changed: bool) -> str:
     return f"Trial {recommended.number} did best, in a single run that noise may have favoured."
 
 
+STAND_IN_NOTE = (
+    "A stand-in's result is never confirmed, since no rerun of it could prove anything about your job."
+    " For advice, replace workload.builtin with `sql:`, `jar:` or `pyflink:` and your job's file."
+)
+
+
+def stand_in_headline(workload: str, headline: str) -> str:
+    return (
+        f"A stand-in ran (the built-in {workload}), not your job, so this is no advice for your job."
+        f" On the stand-in: {headline}"
+    )
+
+
 def gain(contest: Contest, prefer: Preference, limit_bytes: int) -> str:
     if contest.ruling == "rescues":
         worst = min((pair.rival for pair in contest.pairs), key=lambda m: (m.outcome == "ok", m.feasible))

@@ -7,6 +7,7 @@ from objectives.measurement import Measurement
 from objectives.runner import RunnerName
 from search_spaces.container import Container
 from tuner.confirmation.records import Contest
+from tuner.ran import size_text
 from tuner.record import Context
 
 
@@ -47,12 +48,10 @@ def measurement_notes(trials: Sequence[Measurement], runner: RunnerName) -> Iter
 
 
 def scaling_note(container: Container, production: Container) -> Iterator[str]:
-    def size(each: Container) -> str:
-        return f"{human_size(each.memory_bytes)}, {each.cpus:g} CPUs, {each.slots} slot{'s' * (each.slots != 1)}"
-
     if container != production:
         yield (
-            f"Trials ran on a smaller TaskManager ({size(container)}) than production's ({size(production)})."
+            f"Trials ran on a smaller TaskManager ({size_text(container)})"
+            f" than production's ({size_text(production)})."
             " The JVM's fixed costs do not scale, so headroom will differ. The advice is a valid split at both sizes."
         )
 

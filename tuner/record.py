@@ -14,6 +14,7 @@ from objectives.runner import RunnerName
 from search_spaces.container import Container
 from search_spaces.knob import Value
 from tuner.experiment.schema import Preference
+from tuner.ran import Subject
 
 FORMAT = 1
 Verdict = Literal["change", "keep", "infeasible", "unconfirmed", "predicted"]
@@ -75,8 +76,13 @@ class Context(BaseModel):
     baseline_notes: list[str] = []
     pace: Pace
     set_up: dict[str, str]
+    subject: Subject | None = None  # None in a study from before this was stored
     remote_storage_modelled: bool = False
     target: Target | None = None
+
+    @property
+    def stand_in(self) -> bool:
+        return self.subject is not None and self.subject.stand_in
 
 
 def as_trial(entry: Entry, distributions: dict[str, BaseDistribution]) -> FrozenTrial:

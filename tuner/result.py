@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from flink_config.edit import ConfigChanges, snippet
 from objectives.measurement import OUT_OF_MEMORY
@@ -15,6 +15,7 @@ from tuner.experiment.schema import Preference
 from tuner.limits import what_limits
 from tuner.notes import measurement_notes, not_tested, scaling_note
 from tuner.pareto import nearest_miss, pareto_set, recommend
+from tuner.ran import Ran, what_ran
 from tuner.record import Context, Entry, Verdict
 from tuner.storage.stored import Stored
 
@@ -24,6 +25,7 @@ class Result(BaseModel):
     runner: RunnerName
     verdict: Verdict
     headline: str
+    ran: Ran
     prefer: Preference
     container: Container
     container_limit_bytes: int
@@ -49,6 +51,8 @@ class Result(BaseModel):
     not_tested: list[str] = []
     notes: list[str]
     mlflow_run_id: str | None
+    report: str | None = None  # its file; the command that prints the result looks for it
+    report_is_current: bool = Field(False, exclude=True)
 
     @property
     def shown(self) -> list[Entry]:
@@ -96,8 +100,10 @@ def conclude(stored: Stored, entries: Sequence[Entry]) -> Result:
     result = _of_the_search(context, entries, stored)
     if (confirmation := stored.confirmed) and confirmation.prefer == context.prefer:
         result = _confirmed(result, confirmation, context)
-    if pending := [each for each in stored.confirmations if not each.finished_s]:
-        pairs = sum(len(contest.pairs) for contest in pending[0].contests)
+    if context.subject and context.stand_in:
+        result = _of_a_stand_in(result, context.subject.name)
+    elif pending := [each for each in stored.confirmations if not each.finished_s]:
+        pairs = pending[0].pairs_run
         result.notes.insert(0, f"A confirmation is unfinished after {pairs} pairs of reruns. Run again to finish it.")
     soak = result.contest.soak if result.contest else None
     if context.runner != "surrogate" and (
@@ -132,6 +138,7 @@ def _of_the_search(context: Context, entries: Sequence[Entry], stored: Stored) -
         runner=context.runner,
         verdict="infeasible" if miss else "predicted" if context.runner == "surrogate" else "unconfirmed",
         headline=explaining.search_headline(recommended, changed=bool(changes or removals)),
+        ran=what_ran(context.subject, context.runner, context.container, [baseline, *entries]),
         prefer=context.prefer,
         container=context.container,
         container_limit_bytes=context.container.memory_bytes,
@@ -154,6 +161,7 @@ def _of_the_search(context: Context, entries: Sequence[Entry], stored: Stored) -
             *explaining.study_notes(context, entries, strays),
         ],
         mlflow_run_id=stored.mlflow_run_id,
+        report_is_current=bool(stored.summary and stored.attributes.get("mirrored_s", 0) >= stored.summary.ran_s),
     )
 
 
@@ -189,6 +197,20 @@ def _confirmed(search: Result, confirmation: Confirmation, context: Context) -> 
             "confirmation": confirmation,
             "why_infeasible": [explaining.next_step(failed)] if infeasible and failed else [],
             "notes": [*notes, *explaining.study_notes(context, search.trials, search.not_compared)],
+        }
+    )
+
+
+def _of_a_stand_in(result: Result, workload: str) -> Result:
+    """A study has a confirmation here only if that ran before its workload was known to stand in."""
+    verdict = "unconfirmed" if result.verdict in ("change", "keep") else result.verdict
+    confirmation = result.confirmation and result.confirmation.model_copy(update={"verdict": verdict})
+    return result.model_copy(
+        update={
+            "verdict": verdict,
+            "headline": explaining.stand_in_headline(workload, result.headline),
+            "confirmation": confirmation,
+            "notes": [explaining.STAND_IN_NOTE, *result.notes],
         }
     )
 

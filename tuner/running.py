@@ -1,19 +1,24 @@
 """One run of a study: the search, the confirmation, and the result in MLflow, all within the time budget."""
 
+import statistics
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from objectives.errors import MachineError, OutOfTime
 from objectives.runner import Runner, RunnerName
 from tuner.confirmation.confirming import confirm, is_due
-from tuner.estimate import durations_s
+from tuner.estimate import Done, durations_s, estimate
 from tuner.experiment import Experiment
-from tuner.experiment.schema import ConfirmSection
+from tuner.experiment.schema import BudgetSection, ConfirmSection
+from tuner.explaining import STAND_IN_NOTE
+from tuner.fingerprint import current_study
 from tuner.listener import Listener
 from tuner.mirror import Mirror, catch_up
 from tuner.result import Result, conclude
+from tuner.runners import subject_of
 from tuner.search.insight import importance
+from tuner.stand_in import is_stand_in
 from tuner.storage.catalogue import earlier_trials, studies_of
 from tuner.storage.claims import Claims
 from tuner.storage.ledger import Ledger
@@ -41,6 +46,7 @@ def run_study(
     ledger = Ledger(store, name)
     measures = request.runner_name != "surrogate"
     earlier = earlier_trials(store, studies_of(store, experiment.spec.name), name) if measures else []
+    _announce(experiment, ledger, request, listener)
     with Claims(ledger, request.deadline_s) as claims:
         mirror, finished = Mirror(ledger, claims, listener.notice), False
         try:
@@ -70,9 +76,46 @@ def run_study(
     return conclude(ledger.read(), ledger.entries)
 
 
+def record_subject(experiment: Experiment, runner_name: RunnerName, identity: str, store: Store) -> None:
+    """Brings what the experiment's study says of its workload up to date, for a run that may not resume it."""
+    studies, subject = studies_of(store, experiment.spec.name), subject_of(experiment, runner_name)
+    name = current_study(studies, experiment, runner_name, identity)
+    stored = next((each for each in studies if each.name == name), None)
+    if stored and stored.context and stored.context.subject != subject:
+        ledger = Ledger(store, name)
+        ledger.write("context", stored.context.model_copy(update={"subject": subject}))
+        if stored.summary and ledger.entries:
+            _summarised(ledger, finished=stored.summary.finished and stored.summary.ran_s >= stored.context.updated_s)
+
+
+def _announce(experiment: Experiment, ledger: Ledger, request: Request, listener: Listener) -> None:
+    """Tells what will run, and how long what is left of the study should take."""
+    stored, entries, plan = ledger.read(), ledger.entries, request.confirm
+    last = next(reversed(stored.confirmations), None)
+    if not (last and plan and last.follows(plan, experiment.spec.prefer)):
+        last = None
+    done = Done(
+        trials=len(entries),
+        trial_s=statistics.median([sum(e.phases_s.values()) for e in entries if e.outcome == "ok"] or [0]),
+        has_rate=stored.context is not None,
+        rerun_pairs=last.pairs_run if last and not last.finished_s else 0,
+        confirmed=bool(last and last.finished_s and last.trials == len(entries))
+        or not any(entry.feasible for entry in entries),
+    )
+    budget = BudgetSection.model_construct(trials=request.trials, time=request.budget_s)
+    spec = experiment.spec.model_copy(update={"runner": request.runner_name, "budget": budget, "confirm": plan})
+    if (left := estimate(replace(experiment, spec=spec), done)).parts:
+        for line in left.lines():
+            listener.notice(line)
+    if is_stand_in(experiment):
+        listener.notice(f"The built-in {spec.workload.builtin} only stands in for your job. {STAND_IN_NOTE}")
+
+
 def _work(study: Study, request: Request, mirror: Mirror) -> bool:
     """Whether nothing is left for a later run."""
-    ledger, listener, plan = study.ledger, study.listener, request.confirm if study.measures else None
+    ledger, listener, plan = study.ledger, study.listener, request.confirm
+    if not study.measures or study.context.stand_in:
+        plan = None
 
     def confirm_if_it_fits(plan: ConfirmSection) -> None:
         if (step_s := durations_s(study.experiment, plan, study.trial_s)[1]) < request.budget_s:

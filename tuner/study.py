@@ -15,7 +15,7 @@ from tuner.fingerprint import set_up
 from tuner.listener import Listener
 from tuner.machine import hardware, host
 from tuner.record import Context, Entry, Target
-from tuner.runners import settle_pace
+from tuner.runners import settle_pace, subject_of
 from tuner.search.distributions import distributions
 from tuner.search.guide import Guide
 from tuner.search.guided import GuidedSampler
@@ -73,6 +73,7 @@ class Study:
             production_options=baseline.production_options,
             production_version=baseline.flink_version,
             baseline_notes=baseline.notes,
+            subject=subject_of(experiment, self.runner_name),
             set_up=set_up(experiment, self.runner.identity()),
             remote_storage_modelled=experiment.job.checkpoint_bandwidth is not None,
             target=config and Target(file=experiment.spec.flink, kind=config.kind, resource=config.name),

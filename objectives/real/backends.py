@@ -25,9 +25,13 @@ from objectives.runner import PhaseListener
 from objectives.workloads import ProgramWorkload
 
 
+def image_tag(job: Job) -> str:
+    return job.container.image or default_tag(python=job.workload.profile.python)
+
+
 def docker_runner(job: Job, home: Path, on_phase: PhaseListener, deadline_s: float = math.inf) -> RealRunner:
     python = job.workload.profile.python
-    client, tag = connect(), job.container.image or default_tag(python=python)
+    client, tag = connect(), image_tag(job)
     with engine_errors():
         if sweep(home / "scratch", trial_folders(client), partial(remove_trial, client)):
             on_phase("swept")

@@ -46,7 +46,7 @@ def test_a_trial_is_estimated_near_the_recorded_ones(file, records, workload):
 def test_its_parts_are_for_a_reader(experiment):
     assert estimate(experiment(JOB)).lines() == [
         "Estimate: about 84 min and up to 5.1 GiB of disk.",
-        "  Building the state, unless an earlier run has left it: 105 s",
+        "  Building the state, unless an earlier run has left it: 106 s",
         "  Measuring the capacity of today's settings: 62 s",
         "  25 trials of 98 s: 41 min",
         "  Reruns and a soak, if a trial promises a gain (longer if the gain is unclear): 40 min",

@@ -12,6 +12,9 @@ from flink_config.options import effective
 from objectives.measurement import Measurement
 from tuner import wording
 from tuner.confirmation.evidence import COMPARISON_TITLES
+from tuner.home import home_folder
+from tuner.ran import OPERATOR_TITLES, Ran
+from tuner.report_file import report_file
 from tuner.result import Result
 
 _MOST_COLUMNS = 5
@@ -59,8 +62,28 @@ def print_notes(notes: Iterable[str]) -> None:
         console().print(printable(f"Note: {note}"), soft_wrap=True)
 
 
+def print_ran(ran: Ran) -> None:
+    console().print("What ran", style="bold")
+    for line in ran.lines:
+        console().print(printable(f"  {line}"), soft_wrap=True)
+    console().print()
+
+
+def print_operators(ran: Ran) -> None:
+    if ran.operators:
+        table = plain_table("Stateful operators (measured in one trial)", OPERATOR_TITLES[0])
+        for heading in OPERATOR_TITLES[1:]:
+            table.add_column(heading, justify="right", no_wrap=True)
+        for row in ran.operator_rows:
+            table.add_row(*map(printable, row))
+        console().print(table)
+
+
 def print_result(result: Result, *, json: bool) -> None:
     """Ends the command with exit code 1 where nothing is feasible."""
+    if result.report_is_current and result.mlflow_run_id:
+        report = report_file(home_folder(), result.mlflow_run_id)
+        result = result.model_copy(update={"report": str(report) if report.is_file() else None})
     if json:
         typer.echo(result.model_dump_json(indent=2))
     else:
@@ -73,6 +96,7 @@ def _print_for_people(result: Result) -> None:
     out = console()
     rate = f" at {result.rate_eps:,.0f} events/s" if result.rate_eps else ""
     out.print(f"\n{result.name}: {len(result.trials)} trials on the {result.runner} runner{rate}\n", style="bold")
+    print_ran(result.ran)
     title = f"Baseline and {'nearest miss' if result.nearest_miss else 'Pareto set'} ({result.baseline.source})"
     title += ", from the search" * bool(result.comparison)
     out.print(
@@ -99,5 +123,7 @@ def _print_for_people(result: Result) -> None:
     for limit in result.limits:
         out.print(f"What limits the job: {limit}", soft_wrap=True)
     print_notes(result.notes)
+    if result.report:
+        out.print(printable(f"Report: {result.report}"), soft_wrap=True)
     if result.mlflow_run_id:
         out.print(f"MLflow run {result.mlflow_run_id}. Open it with: flink-tuner ui", soft_wrap=True)

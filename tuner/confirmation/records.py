@@ -63,6 +63,10 @@ class Confirmation(BaseModel):
         return (self.prefer, self.pairs, self.soak_s, self.interval_s) == (prefer, plan.pairs, plan.soak, plan.interval)
 
     @property
+    def pairs_run(self) -> int:
+        return sum(len(contest.pairs) for contest in self.contests)
+
+    @property
     def against_baseline(self) -> list[Contest]:
         return [contest for contest in self.contests if contest.rival == "baseline"]
 

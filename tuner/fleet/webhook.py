@@ -31,8 +31,9 @@ class Webhook:
 
     def recommendation(self, result: Result) -> bool:
         """Whether there is nothing left to tell."""
-        text = f"{result.name} has a new recommendation. {result.headline}\n{result.options_to_paste}"
-        fields = result.model_dump(include={"verdict", "removals", "mlflow_run_id"})
+        ran = "\n".join(["What ran:", *result.ran.lines])
+        text = f"{result.name} has a new recommendation. {result.headline}\n{result.options_to_paste}\n{ran}"
+        fields = result.model_dump(mode="json", include={"verdict", "removals", "mlflow_run_id", "ran"})
         return self._send("recommendation", text, changes=redact_options(result.changes), **fields)
 
     def failure(self, cause: str) -> None:

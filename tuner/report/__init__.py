@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from tuner import wording
 from tuner.confirmation.evidence import COMPARISON_TITLES
+from tuner.ran import OPERATOR_TITLES
 from tuner.report import charts
 from tuner.report.pareto_plot import pareto_plot
 from tuner.report.text import diff_lines
@@ -38,6 +39,7 @@ def report_html(result: Result) -> str:
         source=result.baseline.source,
         diff=diff_lines(result),
         titles=COMPARISON_TITLES,
+        operator_titles=OPERATOR_TITLES,
         images=images,
         wording=wording,
     )

@@ -50,6 +50,7 @@ def summary_markdown(result: Result) -> str:
     parts = [
         f"**{result.verdict}**: {_plain(result.headline)}",
         *map(_plain, result.why_infeasible),
+        _bullets("What ran", result.ran.lines),
         diff and f"{fence}diff\n{diff}\n{fence}",
         figures,
         _plain(result.soak_summary or ""),

@@ -22,10 +22,12 @@ from mlflow.entities import Metric, Param, RunTag
 from objectives.measurement import Measurement, peaks
 from tuner import wording
 from tuner.home import tracking_uri
+from tuner.ran import Ran
 from tuner.record import Context, Entry
 from tuner.report import report_html
 from tuner.report.pareto_plot import pareto_plot
 from tuner.report.text import history_markdown, pareto_csv, summary_markdown
+from tuner.report_file import report_file
 from tuner.result import Result
 from tuner.storage.catalogue import Decision
 from tuner.tracking.sqlite import ensure_store
@@ -34,13 +36,14 @@ _PARENT = "mlflow.parentRunId"
 _HEADLINE = ("latency_p99_ms", "checkpoint_s", "headroom_bytes", "capacity_eps")
 _MOST_SERIES_POINTS = 200
 _MOST_DECISIONS = 8
+_LONGEST_TAG = 5000
 
 
 class Tracker:
     def __init__(self, home: Path, context: Context, study_name: str) -> None:
         logging.getLogger("alembic").setLevel(logging.ERROR)
         ensure_store(tracking_uri(home), home)
-        self._client = MlflowClient(tracking_uri(home))
+        self._home, self._client = home, MlflowClient(tracking_uri(home))
         self._experiment = self._find_experiment(home, context.name)
         # A study's name holds nothing but word characters, spaces, dots, hyphens and slashes.
         found = self._client.search_runs(
@@ -89,12 +92,16 @@ class Tracker:
         }
         if entry.detail:
             tags["detail"] = entry.detail
+        if entry.built_state_note:
+            tags["built_state_note"] = entry.built_state_note[:_LONGEST_TAG]
+        # A metric's name cannot hold every character of an operator's, so the two meet by number.
+        tags |= {f"operator.{number}": each.name[:_LONGEST_TAG] for number, each in enumerate(entry.operators)}
         if entry.hardware:
             tags |= {"hardware": entry.hardware, "worker": entry.worker or ""}
         name = f"trial {entry.number}{' (baseline)' * entry.is_baseline}"
         run_id = self._client.create_run(self._experiment, tags=tags, run_name=name).info.run_id
         params = [Param(wording.short_key(key), value) for key, value in entry.options.items()]
-        self._client.log_batch(run_id, [*_metrics(entry), *_memory_series(entry)], params)
+        self._client.log_batch(run_id, [*_metrics(entry), *_operator_metrics(entry), *_memory_series(entry)], params)
         self._client.set_terminated(run_id)
         self._children[entry.number], self._roles[entry.number] = run_id, tags
 
@@ -107,7 +114,14 @@ class Tracker:
                 self._client.log_batch(self._children[entry.number], tags=[RunTag(*role) for role in roles.items()])
 
         summary = summary_markdown(result)
-        tags = {"verdict": result.verdict, "source": result.baseline.source, "mlflow.note.content": summary[:5000]}
+        tags = {"verdict": result.verdict, "source": result.baseline.source, "mlflow.note.content": summary}
+        tags = {key: value[:_LONGEST_TAG] for key, value in (tags | _what_ran(result.ran)).items()}
+        logged = self._client.get_run(self.run_id).data
+        if result.ran.stand_in and logged.tags.get("recommendation") == "stands":
+            tags["recommendation"] = "withdrawn"
+            withdrawn = "The last recommendation is withdrawn: it was measured on a stand-in, not on the job."
+            self._client.set_experiment_tag(self._experiment, "mlflow.note.content", withdrawn)
+            self._client.log_text(self.run_id, f"{withdrawn}\n", "history.md")
         metrics = [
             metric
             for role, entry in (("baseline", result.baseline), ("recommended", result.recommended))
@@ -115,7 +129,7 @@ class Tracker:
             for metric in _metrics(entry, f"{role}.", _HEADLINE, step=len(result.trials))
         ]
         # MLflow cannot delete a metric, and an earlier result's figure must not pass for this one's.
-        outdated = self._client.get_run(self.run_id).data.metrics.keys() - {metric.key for metric in metrics}
+        outdated = logged.metrics.keys() - {metric.key for metric in metrics}
         metrics += [Metric(key, math.nan, int(1000 * time.time()), len(result.trials)) for key in outdated]
         self._client.log_batch(self.run_id, metrics, tags=[RunTag(*tag) for tag in tags.items()])
         texts = {
@@ -127,6 +141,8 @@ class Tracker:
         }
         for name, text in texts.items():
             self._client.log_text(self.run_id, text, name)
+        (report := report_file(self._home, self.run_id)).parent.mkdir(parents=True, exist_ok=True)
+        report.write_text(texts["report.html"], encoding="utf-8")
         self._client.log_figure(self.run_id, pareto_plot(result), "pareto.png")
         self._client.set_terminated(self.run_id, "FINISHED" if finished else "KILLED")
 
@@ -136,7 +152,7 @@ class Tracker:
             return
         # MLflow shows the first line until the description is opened.
         text = f"Recommendations, the latest first.\n\n{history_markdown(history[-_MOST_DECISIONS:])}"
-        self._client.set_experiment_tag(self._experiment, "mlflow.note.content", text[:5000])
+        self._client.set_experiment_tag(self._experiment, "mlflow.note.content", text[:_LONGEST_TAG])
         self._client.log_text(self.run_id, history_markdown(history), "history.md")
         standing = history[-1].study.name
         for run in self._client.search_runs([self._experiment], "tags.recommendation = 'stands'"):
@@ -148,6 +164,21 @@ class Tracker:
 
 def _flags(**flags: bool) -> dict[str, str]:
     return {name: str(value).lower() for name, value in flags.items()}
+
+
+def _what_ran(ran: Ran) -> dict[str, str]:
+    if ran.subject is None:
+        return {"ran.job": "not recorded"}
+    texts: dict[str, list[str]] = {}
+    for heading, text in ran.rows:
+        texts.setdefault(f"ran.{heading.lower()}", []).append(text)
+    return {key: " ".join(each) for key, each in texts.items()} | _flags(stand_in=ran.stand_in)
+
+
+def _operator_metrics(m: Measurement) -> Iterator[Metric]:
+    for number, operator in enumerate(m.operators):
+        for name, value in operator.model_dump(exclude={"name"}).items():
+            yield Metric(f"{m.source}.operator.{number}.{name}", value, int(1000 * time.time()), 0)
 
 
 def _metrics(m: Measurement, prefix: str = "", names: Sequence[str] = (), step: int = 0) -> Iterator[Metric]:
