@@ -51,7 +51,7 @@ class Estimate:
 
     @property
     def seconds(self) -> int:
-        return math.floor(min(self.unbounded_s, self.budget_s))
+        return math.floor(min(round(self.unbounded_s), self.budget_s))
 
     def lines(self) -> list[str]:
         disk = f" and up to {human_size(self.disk_bytes)} of disk" * bool(self.disk_bytes)
@@ -77,9 +77,10 @@ def estimate(experiment: Experiment, done: Done | None = None) -> Estimate:
         return Estimate(predictions, 0, budget_s, bool(done.trials))
 
     each_s, parts = done.trial_s or trial_s(job, job.timing), []
-    if not (done.trials or done.has_rate):
+    rate_is_measured = isinstance(experiment.rate, Share)
+    if not (done.trials or (rate_is_measured and done.has_rate)):
         parts.append(("Building the state, unless an earlier run has left it", build_s(job)))
-    if isinstance(experiment.rate, Share) and not done.has_rate:
+    if rate_is_measured and not done.has_rate:
         parts.append(("Measuring the capacity of today's settings", capacity_s(job)))
     if trials:
         parts.append((f"{counted} of {duration(each_s)}", trials * each_s))

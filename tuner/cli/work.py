@@ -45,9 +45,8 @@ class Work:
         job = self.document.spec.name
         if self.scheduled:
             self.progress.notice(f"Scheduled run of {job}, {time.strftime('%Y-%m-%d %H:%M')}.")
-            return ScheduledRun(
-                self.document, request, self.progress, lambda: self._store, self._scheduled_runner
-            ).run()
+            run = ScheduledRun(self.document, request, self.progress, lambda: self._store, self._scheduled_runner)
+            return run.run()
         runner = self._new_runner(self._experiment)
         name = current_study(studies_of(self._store, job), self._experiment, self.runner_name, runner.identity())
         return run_study(self._experiment, runner, self._store, name, request, self.progress)
