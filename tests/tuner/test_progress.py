@@ -90,7 +90,8 @@ def test_a_run_starts_with_the_estimate_and_announces_each_step(cli, job_file, s
 
     rest = cli("run", path, "--trials", 5).err
     assert rest.startswith("Estimate of what is left: ") and "  3 trials of " in rest
-    assert "Building" not in rest and "That usually takes about 4." in rest
+    # Twelve reruns of eight and a half intervals, and a soak of twelve.
+    assert "Building" not in rest and "That usually takes about 3.8 h." in rest
     assert steps["The capacity run"] < steps["The trial"] < 8 * 120 < steps["The rerun"] < 12 * 120 < steps["The soak"]
     assert "Estimate" not in cli("run", path, "--trials", 5).err
 
