@@ -4,32 +4,19 @@ import random
 from collections.abc import Callable, Mapping, Sequence
 from typing import cast
 
-from objectives.job import SOAK_SLICES
 from objectives.measurement import Measurement
 from objectives.runner import MeasuringRunner
 from tuner import drift
 from tuner.confirmation.contests import Contests, TooSlow
 from tuner.confirmation.finalists import choose_finalists, each_undone, standing_finalist
 from tuner.confirmation.records import Confirmation, Finalist
-from tuner.experiment import Experiment
+from tuner.estimate import MOST_PROBES, durations_s
 from tuner.experiment.schema import ConfirmSection
+from tuner.history import advice_history
 from tuner.machine import hardware, host
 from tuner.record import Context, Entry
-from tuner.storage.catalogue import decisions, studies_of
+from tuner.storage.catalogue import studies_of
 from tuner.study import Study
-
-_USUAL_PAIRS = 6
-_MOST_PROBES = 5
-
-
-def durations_s(experiment: Experiment, plan: ConfirmSection, trial_s: float) -> tuple[float, float]:
-    """Of a usual confirmation, and of its longest step that cannot be resumed, given that of a trial of the search."""
-    job = experiment.job
-    slow = job.at_production_interval(plan.interval).timing
-    overhead_s = max(0.0, trial_s - job.timing.window_s)
-    pair_s = 2 * (overhead_s + slow.window_s + slow.longest_interval_s / 2)
-    soak_s = 2 * overhead_s + max(plan.soak, SOAK_SLICES * slow.longest_interval_s)
-    return _MOST_PROBES * trial_s + min(plan.pairs, _USUAL_PAIRS) * pair_s + soak_s, max(pair_s, soak_s)
 
 
 def is_due(study: Study, plan: ConfirmSection) -> bool:
@@ -76,7 +63,7 @@ def _contests(study: Study, plan: ConfirmSection) -> Contests:
         return reported(label, study.unbroken(lambda: runner.soak(options, rate_eps, plan.soak)))
 
     if confirmation.finalists or confirmation.standing:
-        study.listener.confirming()
+        study.listener.confirming(durations_s(study.experiment, plan, study.trial_s, confirmation.pairs_run)[0])
 
     def save() -> None:
         study.ledger.write("confirmations", [*finished, confirmation])
@@ -121,7 +108,7 @@ def _lacks(context: Context) -> str | None:
 
 def _new_confirmation(study: Study, plan: ConfirmSection) -> Confirmation:
     entries, prefer = study.ledger.entries, study.context.prefer
-    history = decisions(studies_of(study.ledger.store, study.context.name))
+    history = advice_history(studies_of(study.ledger.store, study.context.name))
     won = history[-1].winner if history and history[-1].confirmation.prefer == prefer else None
     # What this very study has proven need not be proven again.
     proven = won and history[-1].study.name == study.ledger.name and history[-1].confirmation.follows(plan, prefer)
@@ -138,7 +125,7 @@ def _new_confirmation(study: Study, plan: ConfirmSection) -> Confirmation:
         hardware=hardware(),
         lacks=_lacks(study.context),
         finalists=finalists,
-        to_probe=[each for each in undone if each.changes or each.removals][:_MOST_PROBES],
+        to_probe=[each for each in undone if each.changes or each.removals][:MOST_PROBES],
         standing=won and (won.finalist if carried else standing_finalist(study.experiment, won.finalist)),
         contests=carried,
     )
