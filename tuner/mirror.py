@@ -7,9 +7,8 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from objectives.errors import MachineError, OutOfTime
-from tuner.history import advice_history
 from tuner.result import conclude
-from tuner.storage.catalogue import studies_of
+from tuner.storage.catalogue import decisions, studies_of
 from tuner.storage.claims import Claims
 from tuner.storage.ledger import Ledger
 from tuner.storage.store import Store
@@ -35,7 +34,7 @@ class Mirror:
         def log(tracker: Tracker) -> None:
             result = conclude(self._ledger.read(), self._ledger.refresh())
             tracker.log_result(result, finished=finished)
-            tracker.log_history(advice_history(studies_of(self._ledger.store, result.name)))
+            tracker.log_history(decisions(studies_of(self._ledger.store, result.name)))
             self._ledger.write("mirrored_s", time.time())
 
         if math.isinf(until_s):

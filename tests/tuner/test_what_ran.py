@@ -207,6 +207,7 @@ def test_a_stand_in_is_called_one_and_costs_no_reruns(cli, job_file, scripted, t
         True,
         None,
     )
+    assert status["stand_in"] and "unconfirmed (stand-in)" in cli("status").out
     assert "A stand-in for job at" in cli("trial", path).out
 
 

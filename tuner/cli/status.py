@@ -29,7 +29,7 @@ def status(storage: Storage = None, json: Json = False) -> None:
         table.add_row(
             job.name,
             f"{job.last_run.astimezone():%Y-%m-%d %H:%M}",
-            f"{job.verdict or '-'}{state}",
+            f"{job.verdict or '-'}{' (stand-in)' * job.stand_in}{state}",
             job.gain or "-",
             headroom + " (predicted)" * (job.runner == "surrogate" and headroom != "-"),
             "-" if job.drift is None else ", ".join(job.drift) or "none",

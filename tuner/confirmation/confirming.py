@@ -12,10 +12,9 @@ from tuner.confirmation.finalists import choose_finalists, each_undone, standing
 from tuner.confirmation.records import Confirmation, Finalist
 from tuner.estimate import MOST_PROBES, durations_s
 from tuner.experiment.schema import ConfirmSection
-from tuner.history import advice_history
 from tuner.machine import hardware, host
 from tuner.record import Context, Entry
-from tuner.storage.catalogue import studies_of
+from tuner.storage.catalogue import decisions, studies_of
 from tuner.study import Study
 
 
@@ -108,7 +107,7 @@ def _lacks(context: Context) -> str | None:
 
 def _new_confirmation(study: Study, plan: ConfirmSection) -> Confirmation:
     entries, prefer = study.ledger.entries, study.context.prefer
-    history = advice_history(studies_of(study.ledger.store, study.context.name))
+    history = decisions(studies_of(study.ledger.store, study.context.name))
     won = history[-1].winner if history and history[-1].confirmation.prefer == prefer else None
     # What this very study has proven need not be proven again.
     proven = won and history[-1].study.name == study.ledger.name and history[-1].confirmation.follows(plan, prefer)

@@ -119,7 +119,7 @@ class ScheduledRun:
     def _bad_news(result: Result) -> str | None:
         unproven = result.verdict == "unconfirmed" and result.confirmation and (result.changes or result.removals)
         if result.verdict == "infeasible" or unproven:
-            return " ".join([result.headline, *result.why_infeasible, *result.limits])
+            return " ".join([result.headline, *result.why_infeasible, *result.limits, *result.ran.lines])
         return None
 
     def _tell(self, result: Result, failure: str | None) -> None:

@@ -16,6 +16,7 @@ class JobStatus(BaseModel):
     last_run: datetime
     runner: str | None = None
     verdict: Verdict | None = None
+    stand_in: bool = False
     finished: bool = False
     trials: int = 0
     gain: str | None = None
@@ -40,6 +41,7 @@ def _status(name: str, studies: list[Stored], journal: Journal) -> JobStatus:
     status = JobStatus(name=name, last_run=datetime.fromtimestamp(int(ran_s), UTC), drift=journal.drift)
     if study and context:
         status.runner, status.mlflow_run_id = context.runner, study.mlflow_run_id
+        status.stand_in = context.stand_in
     if summary and context:
         status = status.model_copy(update=summary.model_dump(exclude={"ran_s"}))
         status.finished &= summary.ran_s >= context.updated_s

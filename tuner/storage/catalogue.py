@@ -73,6 +73,7 @@ def decisions(studies: Sequence[Stored]) -> list[Decision]:
     found = [
         Decision(study, each, each.finished_s, each.winner if each.verdict == "change" else None)
         for study in studies
+        if not (study.context and study.context.stand_in)  # what won on a stand-in is no advice for the job
         for each in study.confirmations
         if each.finished_s
     ]
