@@ -59,6 +59,19 @@ def rocksdb_budget(
     return RocksDbBudget(mode, total, cache, int(2 * total * write_ratio / 3), int(cache * high_ratio))
 
 
+def ignored_under(mode: Mode) -> tuple[str, ...]:
+    """The keys that have no effect with this kind of budget."""
+    if mode == "unshared":
+        return (keys.WRITE_BUFFER_RATIO, keys.HIGH_PRIORITY_RATIO, keys.PARTITIONED_FILTERS)
+    return (keys.BLOCK_CACHE_SIZE, *[keys.FIXED_PER_TM] * (mode != "fixed-per-tm"))
+
+
+def left_idle(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
+    """The keys that a change leaves as they are, but robs of their effect by choosing another kind of budget."""
+    old, new = (ignored_under(budget_mode(options)) for options in (before, after))
+    return [key for key in new if key not in old and key in before and before[key] == after.get(key)]
+
+
 def budget_mode(options: Mapping[str, str]) -> Mode:
     """What bounds RocksDB's memory: the first of these that applies."""
     if keys.FIXED_PER_SLOT in options:

@@ -2,11 +2,14 @@
 
 ROCKSDB = "state.backend.rocksdb."
 FORST = "state.backend.forst."
+AUTOSCALER_PREFIXES = ("job.autoscaler.", "kubernetes.operator.job.autoscaler.")
 MEMORY = "taskmanager.memory."
 
 BACKEND = "state.backend.type"
 SLOTS = "taskmanager.numberOfTaskSlots"
 PARALLELISM = "parallelism.default"
+PARALLELISM_OVERRIDES = "pipeline.jobvertex-parallelism-overrides"
+INTERVAL = "execution.checkpointing.interval"
 INCREMENTAL = "execution.checkpointing.incremental"
 LIMIT_FACTOR = "kubernetes.taskmanager.memory.limit-factor"
 CPU_AMOUNT = "kubernetes.taskmanager.cpu.amount"

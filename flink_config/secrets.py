@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
+from urllib.parse import unquote
 
 HIDDEN = "******"
 
@@ -23,6 +24,7 @@ _ABOUT_A_SECRET = re.compile(
     r"|^kubernetes\.(secrets|env\.secretkeyref|container\.image\.pull-secrets)$"
 )
 
+_FLAG = re.compile(r"--[a-z][A-Za-z._-]*(?==|$)")
 _NAME = re.compile(r"[\w.-]+")
 # What can follow a secret's name, in the order tried. The one group that matches is the secret.
 _QUOTED_VALUE = r"""\\?['"`]?\s*[=:,]\s*(?:'((?:[^']|'')*+)'|"((?:[^"\\]|\\.)*+)")"""
@@ -54,11 +56,17 @@ def secret_values(options: Mapping[str, str]) -> set[str]:
 
 
 def secret_arguments(arguments: Sequence[str]) -> set[str]:
-    """The credentials on a command line: after a flag that names one, or inside an argument."""
-    after_flags = {
-        value for flag, value in pairwise(arguments) if re.fullmatch(r"--?[\w.-]+", flag) and is_secret(flag)
-    }
-    return (after_flags | secret_values({str(n): argument for n, argument in enumerate(arguments)})) - {""}
+    """All of a command line but the names of its flags, to pass to `redact_text`.
+
+    Any argument may be a credential, and an error may quote only a part of one, so each of their words counts too.
+    """
+    found = set()
+    for before, argument in pairwise(["", *arguments]):
+        flag = None if _FLAG.fullmatch(before) and is_secret(before) else _FLAG.match(argument)
+        value = argument[flag.end() :].removeprefix("=") if flag else argument
+        for text in (value, unquote(value)):
+            found |= {text, *re.findall(r"[^\W_]+", text), *re.split(r"[\s:/@?&=,;]+", text)}
+    return found - {""}
 
 
 def redact_text(text: str, known: Iterable[str] = ()) -> str:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
+from flink_config import keys
 from flink_config.files import FlinkConfig
-
-_AUTOSCALER_PREFIXES = ("job.autoscaler.", "kubernetes.operator.job.autoscaler.")
 
 
 def cautions(config: FlinkConfig) -> list[str]:
@@ -14,7 +13,7 @@ def cautions(config: FlinkConfig) -> list[str]:
             "upgradeMode is stateless (also the operator's default), so the restart that applies this change "
             "drops the job's state. Set spec.job.upgradeMode to savepoint or last-state first."
         )
-    for key in (prefix + "memory.tuning.enabled" for prefix in _AUTOSCALER_PREFIXES):
+    for key in (prefix + "memory.tuning.enabled" for prefix in keys.AUTOSCALER_PREFIXES):
         if config.options.get(key, "").lower() == "true":
             found.append(
                 "The operator's memory autotuning would overwrite the process size, the managed fraction and "

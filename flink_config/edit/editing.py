@@ -14,7 +14,7 @@ from flink_config.errors import InputError, RefusedError
 from flink_config.files import FlinkConfig, select
 from flink_config.files.formats import read_source
 from flink_config.files.source import Source
-from flink_config.options import refused_values, validate
+from flink_config.options import current_name, refused_values, validate
 from flink_config.secrets import secret_values
 from flink_config.values import same_value
 
@@ -55,7 +55,9 @@ def edited(path: Path, changes: ConfigChanges, name: str | None = None) -> Edit:
         _verify(old, new, changes if index in targets else ConfigChanges())
     entries = [entry for config in (*before, *configs) for section in config.sections for entry in section.entries]
     secrets = frozenset().union(*(secret_values({entry.key: entry.value}) for entry in entries))
-    return Edit(path, original.saved_text, source.saved_text, configs[targets[0]], secrets)
+    changed = {*changes.overrides, *changes.removals}
+    own = frozenset(f"{entry.key} {entry.value}" for entry in entries if current_name(entry.key) in changed)
+    return Edit(path, original.saved_text, source.saved_text, configs[targets[0]], secrets, own)
 
 
 def _repeat(

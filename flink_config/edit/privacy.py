@@ -1,32 +1,28 @@
-"""Which lines of a file must not be printed."""
+"""Which of the changed lines of a file must not be printed."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
-from flink_config.secrets import is_secret, redact_text
+from flink_config.secrets import redact_text
 
-# Lines that give no hint by themselves: a variable's value, an XML value, a run of base64.
-_OPAQUE = re.compile(r"\bvalue:|<value>|[A-Za-z0-9+=]{40}|PRIVATE KEY")
-_LEADING_KEY = re.compile(r"""[\s#'"-]*([\w.-]{1,200})""")
+_WORD = re.compile(r"[^\W_]+")
+_AMOUNT = re.compile(r"[0-9]{1,12}(?:[kmgt]i?b?)?", re.IGNORECASE)
+# What stands on the same line as a setting in the formats that are edited.
+_SURROUNDINGS = "flinkConfiguration FLINK_PROPERTIES null taskManager resource resources requests limits memory cpu"
 
 
-def private_lines(lines: Sequence[str], secrets: Iterable[str] = ()) -> set[int]:
-    """The indexes of the lines that hold a secret or might, including the rest of one that spans lines."""
-    known = tuple(secrets)
-    private = set()
-    inside: int | None = None
-    for index, line in enumerate(lines):
-        indent = len(line) - len(line.lstrip())
-        if inside is not None and (indent > inside or not line.strip()):
-            if line.strip():
-                private.add(index)
-            continue
-        key = _LEADING_KEY.match(line)
-        named = key is not None and is_secret(key[1]) and ("." in key[1] or line[key.end() :].startswith(":"))
-        hidden = named or bool(_OPAQUE.search(line)) or redact_text(line, known) != line
-        inside = indent if hidden and "FLINK_PROPERTIES" not in line else None
-        if hidden:
-            private.add(index)
-    return private
+def private_lines(lines: Sequence[str], own: Collection[str], secrets: Iterable[str] = ()) -> set[int]:
+    """The indexes of the lines that hold more than the keys and values in `own`, or a credential in their comment."""
+    allowed, known = set(_WORD.findall(" ".join([*own, _SURROUNDINGS]))), tuple(secrets)
+
+    def is_own(line: str) -> bool:
+        setting, _, comment = line.partition("#")
+        words = set(_WORD.findall(setting))
+        if not words:
+            return not comment.strip()
+        only_own = not words.isdisjoint(allowed) and all(map(_AMOUNT.fullmatch, words - allowed))
+        return only_own and redact_text(line, known) == line
+
+    return {index for index, line in enumerate(lines) if not is_own(line)}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Protocol
 
 from flink_config import keys
@@ -26,6 +27,10 @@ _EDITORS: dict[str, _Editor] = {"lines": line_edits, "properties": line_edits, "
 
 def next_to_set(source: Source, config: FlinkConfig, key: str, value: str) -> Splice | None:
     """None once every place that sets the key agrees with `value`, and none repeats it."""
+    if any(section.shared for section in config.sections) and not keys.is_read_at_start(key):
+        # A session job's own settings take the key, so that the cluster's other jobs stay as they are.
+        own = (replace(section, on_jobmanager=False) for section in config.sections if section.on_jobmanager)
+        config = replace(config, sections=tuple(own))
     for section in config.sections:
         entries = _entries(section, key)
         winner = min(reversed(entries), key=lambda entry: name_rank(entry.key), default=None)

@@ -30,5 +30,6 @@ def select(configs: list[FlinkConfig], name: str | None) -> list[FlinkConfig]:
         raise InputError(f"has no configuration named {name}; it has {names}", file=configs[0].path)
     first, *others = chosen
     if any(c.kind != "compose" or (c.options, c.limit_bytes) != (first.options, first.limit_bytes) for c in others):
-        raise InputError(f"holds several configurations ({names}); give a file with one", file=first.path)
+        step = "give a file with one" if name else "name one with --resource, or with `resource:` in an experiment"
+        raise InputError(f"holds several configurations ({names}); {step}", file=first.path)
     return chosen

@@ -17,8 +17,9 @@ from flink_config.files.tree import Node
 from flink_config.findings import Finding
 from flink_config.lookup import current_name, name_rank, read
 from flink_config.memory import split_memory
-from flink_config.sizes import MIB, format_size, parse_size
-from flink_config.values import check_value, parse_float, parse_int, same_value
+from flink_config.pod_limits import memory_limit
+from flink_config.sizes import format_size, parse_size
+from flink_config.values import check_value, parse_int, same_value
 
 T = TypeVar("T")
 
@@ -111,11 +112,17 @@ def _winners(source: Source, sections: Sequence[Section], findings: list[Finding
         winner = min(reversed(read_here), key=lambda entry: name_rank(entry.key), default=None)
         if winner:
             winners[key] = winner
-        for entry, _ in written:
+        in_session = any(section.shared for section in sections)
+        set_by_the_job = in_session and not keys.is_read_at_start(key) and written[-1][1].on_jobmanager
+        for entry, section in written:
+            if section.shared and set_by_the_job:  # it still counts for the cluster's other jobs
+                continue
             if entry.start < 0 or entry.key in reported or (winner and same_value(key, entry.value, winner.value)):
                 continue
             if winner and winner.start >= 0:
                 message = f"has no effect, as line {source.line_at(winner.start)} overrides it; remove this line"
+            elif in_session and section.on_jobmanager:
+                message = "has no effect in a FlinkSessionJob; move it to the cluster's FlinkDeployment"
             elif key.startswith((keys.MEMORY, keys.SLOTS)):
                 message = "has no effect on the JobManager's service; move it to the TaskManager's"
             else:
@@ -159,12 +166,11 @@ def _with_implied_limit(config: FlinkConfig) -> FlinkConfig:
     try:
         by_size = keys.PROCESS_SIZE in options
         process = read(options, keys.PROCESS_SIZE, parse_size) if by_size else split_memory(options).process
-        factor = read(options, keys.LIMIT_FACTOR, parse_float)
     except RefusedError:
         return config
     if config.kind != "flinkdeployment" and (keys.LIMIT_FACTOR not in options or config.kind == "compose"):
         return replace(config, limit_bytes=process)
-    if not 0 < factor < 1000:
+    if (limit := memory_limit(options, process)) is None:
         return config
     line = config.line_of(keys.LIMIT_FACTOR) or config.line_of(keys.PROCESS_SIZE)
-    return replace(config, limit_bytes=int(process // MIB * factor) * MIB, limit_stated=True, limit_line=line)
+    return replace(config, limit_bytes=limit, limit_stated=True, limit_line=line)

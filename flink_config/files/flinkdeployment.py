@@ -1,56 +1,77 @@
-"""The Flink Kubernetes Operator's FlinkDeployment."""
+"""The Flink Kubernetes Operator's FlinkDeployment, and the FlinkSessionJobs that run on it."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from flink_config import keys
-from flink_config.errors import RefusedError
 from flink_config.files.assemble import Container, assemble, scalar
-from flink_config.files.model import FlinkConfig, Job
+from flink_config.files.model import Entry, FlinkConfig, Job, Section
 from flink_config.files.resources import operator_section
 from flink_config.files.source import Source
 from flink_config.files.tree import Node
 from flink_config.files.yaml_syntax import map_section
-from flink_config.lookup import read
-from flink_config.values import parse_float, parse_int
+from flink_config.pod_limits import cpu_limit
+from flink_config.values import parse_int
+
+# The operator sets this for `upgradeMode: last-state`, which needs a recent checkpoint, unless the resource has one.
+_LAST_STATE_INTERVAL = "5 min"
 
 
-def read_flinkdeployment(source: Source, document: Node) -> FlinkConfig:
-    spec = document.get("spec")
-    if not spec.pairs:
-        raise source.error("this FlinkDeployment has no spec; give the whole resource", document.start)
-    settings = map_section(source, spec.get("flinkConfiguration"))
-    settings.strings_only = True
-    settings.home = (spec, "flinkConfiguration")
+def read_flinkdeployment(source: Source, deployment: Node, session_jobs: Sequence[Node]) -> list[FlinkConfig]:
+    """One configuration for each of `session_jobs` that runs on this deployment, or else the deployment's own."""
+    if not deployment.get("spec").pairs:
+        raise source.error("this FlinkDeployment has no spec; give the whole resource", deployment.start)
+    own = [job for job in session_jobs if _runs_on(job, deployment)]
+    return [_read(source, deployment, resource) for resource in own or [deployment]]
+
+
+def _runs_on(session_job: Node, deployment: Node) -> bool:
+    name = session_job.get("spec", "deploymentName").value
+    namespaces = {each.get("metadata", "namespace").value for each in (session_job, deployment)} - {None}
+    return name is not None and name == deployment.get("metadata", "name").value and len(namespaces) < 2
+
+
+def _read(source: Source, deployment: Node, resource: Node) -> FlinkConfig:
+    """`resource` holds the job: it is the deployment itself, or a FlinkSessionJob."""
+    spec, job, in_session = deployment.get("spec"), resource.get("spec", "job"), resource is not deployment
+    sections = [replace(_settings(source, spec), shared=in_session), operator_section(source, spec.get("taskManager"))]
+    if in_session:
+        sections.append(replace(_settings(source, resource.get("spec")), on_jobmanager=True))
+    if job.get("upgradeMode").value == "last-state":
+        sections.insert(0, Section("fixed", [Entry(keys.INTERVAL, _LAST_STATE_INTERVAL, start=-1)]))
     version = re.fullmatch(r"v([0-9]+)_([0-9]+)", spec.get("flinkVersion").text)
     config = assemble(
         source,
         "flinkdeployment",
-        [settings, operator_section(source, spec.get("taskManager"))],
+        sections,
         Container(image=spec.get("image").value, flink_version=".".join(version.groups()) if version else None),
-        name=document.get("metadata", "name").value,
+        name=resource.get("metadata", "name").value,
     )
-    job = spec.get("job")
     replicas = scalar(source, spec.get("taskManager", "replicas"), "taskManager.replicas", parse_int)
     stated = scalar(source, job.get("parallelism"), "job.parallelism", parse_int)
+    if not in_session:
+        stated = replicas * config.slots if replicas else _largest_override(config) or stated
     return replace(
         config,
-        cpus=_cpu_limit(config),
-        parallelism=replicas * config.slots if replicas else stated or config.parallelism,
+        namespace=resource.get("metadata", "namespace").value,
+        cpus=cpu_limit(config.options, config.slots),
+        parallelism=stated or config.parallelism,
         job=_job(job) if job else None,
     )
 
 
-def _cpu_limit(config: FlinkConfig) -> float | None:
-    """With no amount given, Flink asks for one CPU a slot."""
-    try:
-        amount = read(config.options, keys.CPU_AMOUNT, parse_float)
-        cpus = (amount if amount > 0 else config.slots) * read(config.options, keys.CPU_LIMIT_FACTOR, parse_float)
-    except RefusedError:
-        return None
-    return round(cpus, 3) if 0 < cpus < 100_000 else None
+def _settings(source: Source, spec: Node) -> Section:
+    settings = map_section(source, spec.get("flinkConfiguration"))
+    return replace(settings, strings_only=True, home=(spec, "flinkConfiguration"))
+
+
+def _largest_override(config: FlinkConfig) -> int | None:
+    """The operator takes this as the job's parallelism, whatever `job.parallelism` says."""
+    counts = re.findall(r""":\s*['"]?([0-9]{1,6})\b""", config.options.get(keys.PARALLELISM_OVERRIDES, ""))
+    return max(map(int, counts), default=None)
 
 
 def _job(job: Node) -> Job:

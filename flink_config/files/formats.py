@@ -60,11 +60,15 @@ def _read_flink_conf(source: Source) -> FlinkConfig:
 def _read_kubernetes(source: Source, documents: list[Node]) -> list[FlinkConfig]:
     kinds = [document.get("kind").text for document in documents]
     deployments = [d for d, kind in zip(documents, kinds, strict=True) if kind == "FlinkDeployment"]
-    configs = [read_flinkdeployment(source, d) for d in deployments] or read_manifests(source, documents)
+    session_jobs = [d for d, kind in zip(documents, kinds, strict=True) if kind == "FlinkSessionJob"]
+    configs = [config for d in deployments for config in read_flinkdeployment(source, d, session_jobs)]
+    configs = configs or read_manifests(source, documents)
     if configs:
         return configs
     if "FlinkSessionJob" in kinds:
-        raise source.error("a FlinkSessionJob has no TaskManager of its own; give its cluster's FlinkDeployment")
+        raise source.error(
+            "a FlinkSessionJob has no TaskManager of its own; give a file that also holds its cluster's FlinkDeployment"
+        )
     found = ", ".join(map(quoted, list(dict.fromkeys(kinds))[:5]))
     raise source.error(
         f"holds no FlinkDeployment, and no ConfigMap with Flink's flink-conf.yaml or config.yaml (its kinds "

@@ -40,13 +40,15 @@ class Section:
     home: tuple[Node, str] | None = None
     strings_only: bool = False
     on_jobmanager: bool = False
+    # A session cluster's settings, which its other jobs read too.
+    shared: bool = False
     # For a "fixed" section, why it cannot be edited and what to do.
     obstacle: str = ""
 
 
 @dataclass(frozen=True)
 class Job:
-    """The job of a FlinkDeployment."""
+    """The job of a FlinkDeployment or a FlinkSessionJob."""
 
     jar_uri: str | None = None
     entry_class: str | None = None
@@ -65,6 +67,7 @@ class FlinkConfig:
     kind: Kind
     options: dict[str, str] = field(repr=False)
     name: str | None = None
+    namespace: str | None = None
     limit_bytes: int | None = None
     limit_stated: bool = False
     limit_line: int | None = None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
@@ -13,7 +14,7 @@ from flink_config.lint.subject import Subject
 from flink_config.memory import MemorySplit
 from flink_config.secrets import redact_text
 
-__all__ = ["Finding", "Review", "review"]
+__all__ = ["Finding", "Review", "new_findings", "review"]
 
 Rule = Callable[[Subject], Iterable[Finding]]
 
@@ -66,6 +67,12 @@ def review(config: FlinkConfig) -> Review:
     findings = dict.fromkeys(_safe(f) for f in found if f.code != "cannot-start" or f.key not in invalid)
     ordered = sorted(findings, key=lambda finding: (_ORDER[finding.severity], finding.line or 0))
     return Review(config, subject.split, subject.budget, tuple(ordered))
+
+
+def new_findings(before: Review, after: Review) -> list[Finding]:
+    """The errors and warnings that a change brings. One that only moves to another key or line is not new."""
+    old, new = (Counter(f.code for f in each.findings if f.severity != "info") for each in (before, after))
+    return [f for f in after.findings if f.severity != "info" and new[f.code] > old[f.code]]
 
 
 def _safe(finding: Finding) -> Finding:

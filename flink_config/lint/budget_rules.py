@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator
 
 from flink_config import keys
-from flink_config.budget import Mode, budget_mode, memory_ratios, rocksdb_budget
+from flink_config.budget import Mode, budget_mode, ignored_under, memory_ratios, rocksdb_budget
 from flink_config.errors import RefusedError
 from flink_config.findings import Finding
 from flink_config.lint.subject import Subject
@@ -103,15 +103,12 @@ def constant_flushing(subject: Subject) -> Iterator[Finding]:
 
 def ignored_keys(subject: Subject) -> Iterator[Finding]:
     mode = _mode(subject)
-    ignored = {}
-    if mode == "unshared":
-        for key in (keys.WRITE_BUFFER_RATIO, keys.HIGH_PRIORITY_RATIO, keys.PARTITIONED_FILTERS):
-            ignored[key] = f"it divides a shared budget, and there is none; remove it, or remove {keys.USE_MANAGED}"
-    elif mode is not None:
-        size_key = keys.MANAGED_FRACTION if mode == "managed" else keys.ROCKSDB + "memory." + mode
-        ignored[keys.BLOCK_CACHE_SIZE] = f"the slot's budget sizes the cache; remove it, and change {size_key}"
-        if mode != "fixed-per-tm":
-            winner = "managed memory" if mode == "managed" else "fixed-per-slot"
-            ignored[keys.FIXED_PER_TM] = f"{winner} wins over it; keep one of the two"
-    for key in filter(subject.sets, ignored):
-        yield subject.finding("warning", "ignored-key", key, f"has no effect, as {ignored[key]}")
+    for key in filter(subject.sets, ignored_under(mode) if mode else ()):
+        if mode == "unshared":
+            cause = f"it divides a shared budget, and there is none; remove it, or remove {keys.USE_MANAGED}"
+        elif key == keys.BLOCK_CACHE_SIZE:
+            size_key = keys.MANAGED_FRACTION if mode == "managed" else f"{keys.ROCKSDB}memory.{mode}"
+            cause = f"the slot's budget sizes the cache; remove it, and change {size_key}"
+        else:
+            cause = f"{'managed memory' if mode == 'managed' else 'fixed-per-slot'} wins over it; keep one of the two"
+        yield subject.finding("warning", "ignored-key", key, f"has no effect, as {cause}")

@@ -41,7 +41,10 @@ def test_an_edit_changes_its_lines_only_and_once(sample, write, name, saved_as):
     clean = edited(sample(name), TUNED)
     path = write(name, SAVED_AS[saved_as](clean.before))
     edited(path, TUNED).write()
-    assert path.read_bytes().decode() == SAVED_AS[saved_as](clean.after)
+    written, expected = path.read_bytes().decode(), SAVED_AS[saved_as](clean.after)
+    if saved_as == "no-final-newline":  # a new line does not go below the last one
+        written, expected = sorted(written.split("\n")), sorted(expected.split("\n"))
+    assert written == expected
     assert read_config(path).options.items() >= TUNED.overrides.items()
     assert keys.MANAGED_SIZE not in read_config(path).options
     assert sorted(line[0] for line in changed_lines(clean)) == [*"+++--"]
@@ -49,7 +52,9 @@ def test_an_edit_changes_its_lines_only_and_once(sample, write, name, saved_as):
     assert (again.changed, again.diff()) == (False, "")
 
 
-@pytest.mark.parametrize("tool", [["patch", "-p1", "--binary", "--fuzz=0"], ["git", "apply"]], ids=["patch", "git"])
+@pytest.mark.parametrize(
+    "tool", [["patch", "-p1", "--binary", "--fuzz=0"], ["git", "apply", "--unidiff-zero"]], ids=["patch", "git"]
+)
 @pytest.mark.parametrize("saved_as", SAVED_AS)
 @pytest.mark.parametrize("name", NAMES)
 def test_the_diff_applies(sample, write, name, saved_as, tool):
@@ -58,6 +63,7 @@ def test_the_diff_applies(sample, write, name, saved_as, tool):
     subprocess.run(tool, input=edit.diff().encode(), cwd=path.parent, check=True, capture_output=True)
     assert path.read_bytes().decode() == edit.after
     assert "hunter2" not in edit.diff() + repr(edit)
+    assert not [line for line in edit.diff().splitlines() if line.startswith(" ")]
 
 
 def test_a_change_between_two_secrets(write):
@@ -73,6 +79,28 @@ def test_a_secret_on_a_changed_line_is_hidden(write):
     edit = edited(write("config.yaml", f"{{{THREADS}: 2, s3.secret-key: hunter2}}\n"), ConfigChanges({THREADS: "4"}))
     assert "hunter2" not in edit.diff()
     assert edit.after == f"{{{THREADS}: 4, s3.secret-key: hunter2}}\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "applies"),
+    [
+        (f"DB_PW: tulip\n{THREADS}: 2\nother: tulip\n", True),
+        (f"{THREADS}: 2\nzone: tulip", True),
+        (f"{{{THREADS}: 2, DB_PW: tulip}}\n", False),
+        (f"{{{THREADS}: 2, pin: 471100}}\n", False),
+        (f"{THREADS}: 2  # password=tulip\n", False),
+        (f"DB_PW: tulip\n{keys.MANAGED_SIZE}: 1g", True),
+        (f"{keys.COMPRESSION}:\n  - NO_COMPRESSION\n  # tulip\n  - LZ4_COMPRESSION\nb: 1\n", False),
+    ],
+)
+def test_a_diff_shows_nothing_foreign_and_says_whether_it_applies(write, text, applies):
+    path = write("config.yaml", text)
+    edit = edited(path, TUNED)
+    assert "tulip" not in edit.diff() and "4711" not in edit.diff()
+    assert ("only --write" not in edit.diff()) == applies
+    if applies:
+        subprocess.run(["patch", "-p1"], input=edit.diff().encode(), cwd=path.parent, check=True, capture_output=True)
+        assert path.read_text() == edit.after
 
 
 def test_nesting_quotes_and_comments_stay(sample):
