@@ -1,6 +1,6 @@
 """The box that one TaskManager runs in."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 
 @dataclass(frozen=True)
@@ -9,3 +9,13 @@ class Container:
     cpus: float
     slots: int
     image: str | None = None
+    # Set only where the job leaves slots idle. They keep their part of the managed memory.
+    busy_slots: int | None = field(default=None, repr=False)
+
+    @property
+    def subtasks(self) -> int:
+        """The parallelism of a trial."""
+        return self.busy_slots or self.slots
+
+    def with_busy_slots(self, count: int | None) -> "Container":
+        return replace(self, busy_slots=count if count and count < self.slots else None)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from flink_config import keys
-from flink_config.budget import budget_mode
+from flink_config.budget import budget_mode, left_idle
 from flink_config.keys import ROCKSDB
 from flink_config.memory import split_memory
 from flink_config.options import effective
@@ -30,6 +30,8 @@ def without_cancelling_keys(baseline: Mapping[str, str], varied_keys: Iterable[s
     if budget_mode({key: value for key, value in baseline.items() if key != keys.FIXED_PER_SLOT}) == "managed":
         cancelling.discard(keys.USE_MANAGED)
     options = {key: value for key, value in baseline.items() if key not in cancelling}
+    for key in left_idle(baseline, options):
+        del options[key]
     if cancelling.intersection(_INNER_SIZES):
         options.setdefault(keys.PROCESS_SIZE, format_size(split_memory(baseline).process))
     return options

@@ -76,6 +76,18 @@ def test_a_shipped_experiment_has_more_state_than_block_cache(path):
     assert job.workload.profile.state_bytes > split_memory(job.baseline).managed
 
 
+def test_a_bound_that_is_meant_is_taken(experiment):
+    require = experiment(LEAST + "require: {capacity: 100%, latency: 500min, checkpoint: 10m}").job.require
+    assert (require.capacity_factor, require.latency_ms, require.checkpoint_s) == (1, 30_000_000, 600)
+
+
+def test_a_capacity_under_the_rate_is_refused(experiment):
+    start = "name: job\nworkload: {builtin: interval-join, rate: 500}\n"
+    assert experiment(start + "require: {capacity: 500}").job.require.capacity_eps == 500
+    with pytest.raises(InputError, match=r":3: require: a capacity of 120 events a second is under the rate of 500"):
+        experiment(start + "require: {capacity: 120}")
+
+
 def test_a_name_is_the_same_however_its_accents_are_encoded(experiment):
     assert experiment(LEAST.replace("job", "cafe\u0301")).spec.name == "caf\u00e9"
 
@@ -98,6 +110,14 @@ def test_a_file_saved_on_windows_is_the_same_experiment(experiment):
         ("search: {managed_fraction:0.3}", "write `knob: value`"),
         ("flink: {state.backend.incremental:true}", "with a space after the colon"),
         ("require: {checkpoint: 60}", "require.checkpoint: '60' is not a time"),
+        ("require: {capacity: 20%}", "require.capacity: 20% is less than the rate itself"),
+        ("require: {capacity: 20%}", "write 1.2x"),
+        ("require: {capacity: 0.5x}", "write 1.5x"),
+        ("require: {capacity: 0.2}", "write 1.2x"),
+        ("require: {latency: 500m}", "require.latency: 500m is 500 minutes; did you mean 500ms?"),
+        ("require: {checkpoint: 800 M}", "did you mean 800ms?"),
+        ("container: {slots: 2, busy_slots: 3}", "container.busy_slots: this is more than"),
+        ("resource: fares", "resource: this names a resource in the file under `flink`"),
         ("require: {headroom: 0.1}", "write a share like 10%"),
         ("require: {headroom: 4g}", "more than the container's memory"),
         ("budget: {trials: '1,000'}", "could be read two ways"),

@@ -1,7 +1,7 @@
 """An experiment file, read into the job and the search space that it describes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from flink_config.errors import InputError
@@ -27,6 +27,7 @@ class Experiment:
     baseline: Baseline
     job: Job
     space: SearchSpace
+    path: Path | None = field(default=None, repr=False, compare=False)  # of the file
 
     @property
     def rate(self) -> float | Share | None:
@@ -52,7 +53,7 @@ def experiment_of(document: Document) -> Experiment:
         timing=timing,
         checkpoint_bandwidth=spec.checkpoint_bandwidth,
     )
-    return Experiment(spec, baseline, job, space)
+    return Experiment(spec, baseline, job, space, document.source.path)
 
 
 def require_allowed(options: Mapping[str, str], timing: Timing) -> None:

@@ -118,10 +118,12 @@ def with_defaults(stated: Mapping[str, str], limit_bytes: int) -> dict[str, str]
 
 def _config(document: Document) -> FlinkConfig | None:
     given = document.spec.flink
+    if document.spec.resource and not (given and isinstance(given, str)):
+        raise document.error("this names a resource in the file under `flink`; name that file there", "resource")
     if not given:
         return None
     if isinstance(given, str):
-        config = read_config(document.path(given, "flink"))
+        config = read_config(document.path(given, "flink"), document.spec.resource)
     elif isinstance(given, dict):
         config = assemble(document.source, "config-yaml", [map_section(document.source, document.root.get("flink"))])
         for finding in config.findings:
@@ -153,10 +155,13 @@ def _container(document: Document, size: SizeSection, config: FlinkConfig | None
     if size.memory is not None and size.memory < _LEAST_MEMORY:
         message = f"{human_size(size.memory)} is too little for Flink; write a size with its unit, like 2g"
         raise document.error(message, "container", "memory")
+    if (size.busy_slots or 0) > (slots := size.slots or container.slots):
+        place = ("container", *["scaled_from"] * (size is document.spec.container.scaled_from), "busy_slots")
+        raise document.error(f"this is more than the TaskManager's slots ({slots}); lower it", *place)
     return replace(
         container,
         memory_bytes=size.memory or container.memory_bytes,
         cpus=size.cpus or container.cpus,
-        slots=size.slots or container.slots,
+        slots=slots,
         image=document.spec.container.image or container.image,
-    )
+    ).with_busy_slots(size.busy_slots)

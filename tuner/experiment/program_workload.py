@@ -3,6 +3,7 @@
 import stat
 from pathlib import Path
 
+from flink_config.files import read_config
 from flink_config.sizes import human_size
 from objectives.workloads import IN_THE_IMAGE, Profile, ProgramWorkload, digest_of
 from tuner.experiment.baseline import Baseline
@@ -30,17 +31,31 @@ def load_program_workload(document: Document, baseline: Baseline, state_bytes: i
     if savepoint:
         _require_one_share(document, savepoint, baseline)
     contents = (*program, *files, *([savepoint / "_metadata"] if savepoint else []))
+    arguments = _arguments(document)
     return ProgramWorkload(
         program=program[0] if program else written,
-        digest=digest_of(contents, [written * in_the_image, *section.args]),
+        digest=digest_of(contents, [written * in_the_image, *arguments]),
         profile=Profile(kind, state_bytes, _ASSUMED_ENTRY_BYTES, python=kind == "pyflink"),
         main_class=section.main_class,
-        args=tuple(section.args),
+        args=arguments,
         files=files,
         savepoint=savepoint,
         prefill_s=section.prefill or (0.0 if savepoint else DEFAULT_PREFILL_S),
         network=section.network,
     )
+
+
+def _arguments(document: Document) -> tuple[str, ...]:
+    """Those of `args_from` are read anew by every run and held in memory only, because any may be a credential."""
+    section, place = document.spec.workload, ("workload", "args_from")
+    if section.args_from is None:
+        return tuple(section.args)
+    if "args" in section.model_fields_set:
+        raise document.error("give args or args_from, not both", *place)
+    job = read_config(document.file(section.args_from, *place), document.spec.resource).job
+    if job is None:
+        raise document.error("this file has no spec.job; name the job's FlinkDeployment, or write args", *place)
+    return job.args
 
 
 def _savepoint(document: Document, written: str) -> Path:

@@ -4,7 +4,17 @@ import re
 import unicodedata
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from objectives.job import Timing
 from objectives.runner import RunnerName
@@ -64,6 +74,7 @@ class WorkloadSection(Section):
     sql: str | None = None
     jar: str | None = None
     pyflink: str | None = None
+    stand_in: bool = Field(False, repr=False)
 
     rate: Annotated[float | Share, PlainValidator(units.rate)] | None = None
     keys: Count | None = None
@@ -79,6 +90,7 @@ class WorkloadSection(Section):
 
     main_class: str | None = None
     args: list[str] = []
+    args_from: str | None = Field(None, repr=False)
     files: list[str] = []
     savepoint: str | None = None
     network: str | None = None
@@ -88,6 +100,7 @@ class SizeSection(Section):
     memory: Annotated[int, BeforeValidator(units.size)] | None = None
     cpus: Annotated[float, BeforeValidator(units.cpus), Field(ge=0.1, le=1024)] | None = None
     slots: Annotated[Count, Field(le=1024)] | None = None
+    busy_slots: Count | None = None
 
 
 class ContainerSection(SizeSection):
@@ -97,9 +110,9 @@ class ContainerSection(SizeSection):
 
 class RequireSection(Section):
     headroom: Annotated[int | Share, PlainValidator(units.size_or_share)] = Share(0.1)
-    checkpoint: Seconds = 60.0
+    checkpoint: Annotated[float, BeforeValidator(units.checkpoint_time)] = 60.0
     capacity: Annotated[float | Share, PlainValidator(units.factor_or_rate)] = Share(1.2)
-    latency: Seconds | None = None
+    latency: Annotated[float, BeforeValidator(units.latency)] | None = None
 
 
 class BudgetSection(Section):
@@ -140,6 +153,7 @@ class ExperimentFile(Section):
     runner: RunnerName = "docker"
     container: ContainerSection = ContainerSection()
     flink: Any = None  # a path or a map
+    resource: str | None = None  # one of several in that file
     search: Any = "default"  # a preset or a map
     require: RequireSection = RequireSection()
     prefer: Preference = "latency"
@@ -151,3 +165,14 @@ class ExperimentFile(Section):
     )
     checkpoint_bandwidth: Annotated[int, BeforeValidator(units.bandwidth)] | None = None
     seed: Annotated[int, BeforeValidator(units.count), Field(lt=2**31)] = 0
+
+    @field_validator("require")
+    @classmethod
+    def _capacity_covers_the_rate(cls, require: RequireSection, info: ValidationInfo) -> RequireSection:
+        rate = info.data["workload"].rate if "workload" in info.data else None
+        if isinstance(rate, float) and isinstance(require.capacity, float) and require.capacity < rate:
+            raise ValueError(
+                f"a capacity of {require.capacity:,.0f} events a second is under the rate of {rate:,.0f}, so it would"
+                " require nothing; write more, or a multiple of the rate like 1.2x"
+            )
+        return require

@@ -60,6 +60,23 @@ def duration(value: object) -> float:
     return seconds
 
 
+def latency(value: object) -> float:
+    return _time_bound(value, most_minutes=9)
+
+
+def checkpoint_time(value: object) -> float:
+    return _time_bound(value, most_minutes=60)
+
+
+def _time_bound(value: object, most_minutes: int) -> float:
+    """`500m` is a slip for `500ms`, and as a bound of eight hours it would require nothing."""
+    seconds, text = duration(value), _typed(value)
+    minutes = re.fullmatch(rf"{_NUMBER} ?m", text, re.IGNORECASE)
+    if minutes and seconds > 60 * most_minutes:
+        raise ValueError(f"{text} is {minutes[1]} minutes; did you mean {minutes[1]}ms? If not, write {minutes[1]}min")
+    return seconds
+
+
 def number(value: object) -> float:
     text = _typed(value)
     if not re.fullmatch(rf"{_NUMBER}(e\+?\d)?|\.\d+", text, re.IGNORECASE):
@@ -112,6 +129,11 @@ def factor_or_rate(value: object) -> float | Share:
     amount = fraction(text.removesuffix("x"))
     if not amount:
         raise ValueError("the capacity must be more than zero")
+    if amount < 1:
+        raise ValueError(
+            f"{text} is less than the rate itself, so it would require nothing;"
+            f" for {100 * amount:g}% more than the rate, write {1 + amount:g}x"
+        )
     if text.endswith(("x", "%")) or amount <= 10:
         return Share(amount)
     return amount

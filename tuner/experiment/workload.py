@@ -12,9 +12,9 @@ DEFAULT_STATE_SHARE = 0.7
 _INPUT_KEYS = ("rate", "keys", "skew", "compressibility", "state")
 _PROGRAM_KEYS = ("rate", "state", "prefill", "args", "savepoint", "network")
 _KEYS_OF = {
-    "builtin": (*_INPUT_KEYS, "payload"),
+    "builtin": (*_INPUT_KEYS, "payload", "stand_in"),
     "sql": (*_INPUT_KEYS, "tables", "prefill", "jars", "variables"),
-    "jar": (*_PROGRAM_KEYS, "main_class"),
+    "jar": (*_PROGRAM_KEYS, "main_class", "args_from"),
     "pyflink": (*_PROGRAM_KEYS, "files"),
 }
 
