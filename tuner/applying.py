@@ -1,12 +1,15 @@
 """Decides what a study's result changes in a config file, and whether it still may."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from flink_config import keys
+from flink_config.budget import left_idle
 from flink_config.collector import JVM_OPTION_KEYS
 from flink_config.edit import ConfigChanges
 from flink_config.errors import InputError
 from flink_config.files import FlinkConfig
+from flink_config.lint import Finding, new_findings, review
 from flink_config.options import effective
 from flink_config.sizes import human_size
 from flink_config.values import same_value
@@ -52,16 +55,30 @@ def chosen_entry(result: Result, pick: int | None) -> Entry:
     return chosen
 
 
+def is_confirmed(entry: Entry, result: Result) -> bool:
+    """A trial of the Pareto set never is, even the one that the confirmed advice was shortened from."""
+    return result.verdict in ("change", "keep") and entry is result.recommended
+
+
 def changes_for(config: FlinkConfig, entry: Entry, result: Result, context: Context) -> ConfigChanges:
     overrides = credited_changes(entry, result.trials)
     if (overrides or entry.removals) and config.backend is None and config.kind != "sql":
         # Under Flink's default backend, memory given to RocksDB would only be taken from the heap.
         overrides = {keys.BACKEND: "rocksdb", **overrides}
-    changes = ConfigChanges(overrides, entry.removals)
+    # A study of release 0.1.0 does not list the keys that its advice leaves without effect.
+    today = context.production_options
+    idle = left_idle(today, ConfigChanges(overrides, entry.removals).applied_to(today))
+    changes = ConfigChanges(overrides, [*entry.removals, *idle])
     # A script holds only some of the settings, so it cannot show whether they changed.
     if config.kind != "sql":
         _require_as_studied(config, changes, context)
     return changes
+
+
+def findings_after(config: FlinkConfig, changed: FlinkConfig) -> list[Finding]:
+    """What `check` reports of the changed file and not of today's. Both count as on RocksDB, as the trials were."""
+    before, after = (replace(each, options={**each.options, keys.BACKEND: "rocksdb"}) for each in (config, changed))
+    return new_findings(review(before), review(after))
 
 
 def _require_as_studied(config: FlinkConfig, changes: ConfigChanges, context: Context) -> None:
@@ -83,6 +100,8 @@ def _require_as_studied(config: FlinkConfig, changes: ConfigChanges, context: Co
     if config.slots != box.slots:
         raise refusal("", config.slots, box.slots, keys.SLOTS, config.line_of(keys.SLOTS))
     now, then = with_defaults(inheritable(config.options), box.memory_bytes), context.production_options
+    if INTERVAL not in then and not config.line_of(INTERVAL):
+        now.pop(INTERVAL, None)  # the operator's default, which a study of release 0.1.0 did not record
     if differences(now, changes.applied_to(then)):
         # Keys that the change sets or removes come last: after an earlier apply, they are not the news.
         changed = {*changes.overrides, *changes.removals}

@@ -56,6 +56,13 @@ class Target(BaseModel):
     file: str  # as the experiment names it
     kind: str
     resource: str | None = None
+    namespace: str | None = None
+    path: str | None = None  # absolute, on the machine that last ran the study
+    # By these the file is recognised in a clone or a copy at another path.
+    experiment: str | None = None  # the experiment file, from the folder of `path`
+    repository: str | None = None  # the first commit of its Git repository
+    path_in_repository: str | None = None
+    names: str | None = None  # a hash of the options that name the job
 
 
 class Context(BaseModel):

@@ -14,7 +14,7 @@ from tuner.experiment import Experiment
 from tuner.fingerprint import set_up
 from tuner.listener import Listener
 from tuner.machine import hardware, host
-from tuner.record import Context, Entry, Target
+from tuner.record import Context, Entry
 from tuner.runners import settle_pace
 from tuner.search.distributions import distributions
 from tuner.search.guide import Guide
@@ -24,6 +24,7 @@ from tuner.search.proposals import Proposer, tpe_sampler
 from tuner.search.setting import Setting
 from tuner.storage.claims import Claim, Claims
 from tuner.storage.ledger import Ledger
+from tuner.target import target_of
 
 T = TypeVar("T")
 _FAULTS_IN_A_ROW = 3
@@ -59,7 +60,6 @@ class Study:
         experiment, baseline, stored = self.experiment, self.experiment.baseline, self.ledger.read().context
         pace = stored.pace if stored else self.unbroken(lambda: settle_pace(experiment, self.runner))
         stored = self.ledger.read().context  # another worker's, if this one was taken for dead meanwhile
-        config = baseline.config if isinstance(experiment.spec.flink, str) else None
         return Context(
             name=experiment.spec.name,
             runner=self.runner_name,
@@ -75,7 +75,7 @@ class Study:
             baseline_notes=baseline.notes,
             set_up=set_up(experiment, self.runner.identity()),
             remote_storage_modelled=experiment.job.checkpoint_bandwidth is not None,
-            target=config and Target(file=experiment.spec.flink, kind=config.kind, resource=config.name),
+            target=target_of(experiment),
         )
 
     @cached_property

@@ -12,6 +12,7 @@ from objectives.surrogate.fitting import Observed, calibrated
 from tuner.experiment import Experiment
 from tuner.record import Entry
 from tuner.search.belief import Belief
+from tuner.search.lint_filter import LintFilter
 from tuner.search.setting import Point, trial_options
 from tuner.search.similarity import Geometry, Placed
 from tuner.search.spread import spread_points
@@ -32,6 +33,7 @@ class Guide:
         self.experiment, self._earlier = experiment, earlier
         self._constants = constants or Constants.fitted()
         self._calibration: tuple[Sequence[Entry], Constants] = ([], self._constants)
+        self._lint, self._last_refusal = LintFilter(experiment), ""
         self.geometry = Geometry(experiment.job, experiment.space)
 
     @cached_property
@@ -39,14 +41,20 @@ class Guide:
         """Valid points from all over the space."""
         points, placed = self.valid(islice(spread_points(self.experiment.space, seed=1), _POOL))
         if placed is None:
-            raise InputError(f"Flink would refuse all of {_POOL} settings in these ranges; narrow them", key="search")
+            message = f"Flink would refuse, or `check` would warn of, all of {_POOL} settings in these ranges"
+            raise InputError(f"{message}; change them ({self._last_refusal})", key="search")
         return points, placed
 
     def valid(self, points: Iterable[Point]) -> tuple[list[Point], Placed | None]:
         kept, options = [], []
         for point in {tuple(point.items()): point for point in points}.values():
-            with suppress(RefusedError):
-                options.append(trial_options(self.experiment, point))
+            try:
+                accepted = trial_options(self.experiment, point)
+                self._lint.require_clean(point)
+            except RefusedError as refusal:
+                self._last_refusal = refusal.message
+            else:
+                options.append(accepted)
                 kept.append(point)
         return kept, self.geometry.place(options) if kept else None
 

@@ -1,4 +1,4 @@
-"""Asks a sampler for settings that Flink will accept, and that nobody has tried or is trying."""
+"""Asks a sampler for settings that Flink and `check` will accept, and that nobody has tried or is trying."""
 
 from collections.abc import Callable, Sequence
 
@@ -11,6 +11,7 @@ from tuner.experiment import Experiment
 from tuner.pareto import pareto_set
 from tuner.record import DIRECTIONS, Entry, as_trial
 from tuner.search.distributions import distributions, whole_point
+from tuner.search.lint_filter import LintFilter
 from tuner.search.setting import Point, Setting, setting_at
 
 _MOST_REFUSALS = 500
@@ -32,6 +33,7 @@ class Proposer:
     ) -> None:
         self._experiment, self._new_sampler, self._seed, self._forgetful = experiment, new_sampler, seed, forgetful
         self._distributions = distributions(experiment.space)
+        self._lint = LintFilter(experiment)
         self._study: optuna.Study | None = None
         self._learned = self._since_start = 0
         self._front: list[Entry] = []
@@ -58,13 +60,14 @@ class Proposer:
             study.tell(trial, state=TrialState.FAIL)
             try:
                 setting = setting_at(self._experiment, whole_point(self._experiment.space, trial.params))
+                self._lint.require_clean(setting.params)
             except RefusedError as refusal:
                 cause = refusal.message
                 continue
             repeats += 1
             if frozenset(setting.params.items()) not in taken or repeats == _MOST_REPEATS:
                 return setting
-        message = f"Flink would refuse {_MOST_REFUSALS} proposals in a row; narrow the ranges ({cause})"
+        message = f"Flink or `check` would refuse {_MOST_REFUSALS} proposals in a row; narrow the ranges ({cause})"
         raise InputError(message, key="search")
 
     def _caught_up(self, entries: Sequence[Entry], pending: int) -> optuna.Study:
