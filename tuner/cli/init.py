@@ -9,6 +9,8 @@ from typing import Annotated
 import typer
 
 from flink_config.errors import InputError, printable
+from flink_config.secrets import redact_text
+from objectives.errors import MachineError
 from tuner.cli.arguments import Json, parsed_option
 
 
@@ -19,58 +21,75 @@ def init(
     sql: Annotated[Path | None, typer.Option(help="The job's SQL script.")] = None,
     jar: Annotated[Path | None, typer.Option(help="The job's jar.")] = None,
     pyflink: Annotated[Path | None, typer.Option(help="The job's PyFlink script.")] = None,
+    variable: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=VALUE", help="The value of a script's ${NAME}. Repeatable.")
+    ] = None,
     rate: Annotated[str | None, typer.Option(metavar="N", help="Events a second, of the whole job.")] = None,
     state: Annotated[str | None, typer.Option(metavar="SIZE", help="State of the whole job, such as 40g.")] = None,
-    parallelism: Annotated[int | None, typer.Option(min=1, help="The job's, if the file does not have it.")] = None,
+    parallelism: Annotated[int | None, typer.Option(min=1, help="That of the job's stateful operators.")] = None,
     job: Annotated[str | None, typer.Option(help="The name or id of one of several running jobs.")] = None,
+    resource: Annotated[str | None, typer.Option(metavar="NAME", help="One of several resources in the file.")] = None,
     name: Annotated[str | None, typer.Option(help="The experiment's name. Default: the job's.")] = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Default: NAME.experiment.yaml")] = None,
     json: Json = False,
 ) -> None:
     """Write an experiment file from a config file or a running job. It only reads from either."""
     from tuner.experiment import units
+    from tuner.init.advice import blockers_of, notes_on, stand_in_for
     from tuner.init.fitting import fit, this_machine
     from tuner.init.live_job import from_url
+    from tuner.init.naming import safe_name
     from tuner.init.production import from_file
-    from tuner.init.template import experiment_text, safe_name
+    from tuner.init.program import named_program, program_of
+    from tuner.init.template import experiment_text
 
     if source.lower().endswith(".sql") and not sql:
         sql = Path(source)
-    programs = [(kind, path) for kind, path in (("sql", sql), ("jar", jar), ("pyflink", pyflink)) if path]
-    if len(programs) > 1:
-        raise InputError("Give one of --sql, --jar and --pyflink.")
-    for kind, path in programs:
-        if not path.is_file():
-            raise InputError(f"{path} is not a file; check the path", key=f"--{kind}")
+    named = named_program({"sql": sql, "jar": jar, "pyflink": pyflink}, variable or [])
     rate_eps, state_bytes = (
         parsed_option("--rate", rate, units.count),
         parsed_option("--state", state, units.state_size),
     )
 
-    production = from_url(source, job) if source.startswith(("http://", "https://")) else from_file(Path(source))
+    if source.startswith(("http://", "https://")):
+        production = from_url(source, job)
+        production = production.with_parallelism(parallelism) if parallelism else production
+    else:
+        load_given = bool(rate_eps or state_bytes)
+        production = from_file(Path(source), resource, sql or jar or pyflink, parallelism, load_given=load_given)
     production = replace(
-        production,
-        parallelism=parallelism or production.parallelism,
-        rate_eps=rate_eps or production.rate_eps,
-        state_bytes=state_bytes or production.state_bytes,
+        production, rate_eps=rate_eps or production.rate_eps, state_bytes=state_bytes or production.state_bytes
     )
+    program = named or program_of(production)
     fitted = fit(production.container, production.options, *this_machine())
     name = safe_name(name or production.name)
     output = output or Path(f"{name}.experiment.yaml")
-    text = experiment_text(name, production, fitted, next(iter(programs), None), output.parent)
+    text = experiment_text(name, production, fitted, program, output.parent)
     try:
         with output.open("x", encoding="utf-8") as file:
             file.write(text)
     except (FileExistsError, FileNotFoundError) as error:
         raise InputError(f"cannot be made ({error.strerror}); choose another path with --output", file=output) from None
 
-    scaled = fitted.container != production.container
+    stand_in = stand_in_for(production) if program.kind == "builtin" else None
+    notes, blockers = list(notes_on(production, fitted)), []
+    try:
+        blockers = blockers_of(output) if program.kind == "sql" else []
+    except MachineError as error:
+        notes.append(f"The script was not checked. {redact_text(str(error))}")
     if json:
-        typer.echo(dumps({"file": str(output), "name": name, "scaled": scaled}))
+        answer = {"file": str(output), "name": name, "scaled": fitted.container != production.container}
+        typer.echo(
+            dumps(answer | {"workload": program.kind, "stand_in": stand_in, "notes": notes, "blockers": blockers})
+        )
         return
-    typer.echo(printable(f"Wrote {output}."))
-    if production.guessed:
-        typer.echo(f"The file does not give the TaskManager's {' and '.join(production.guessed)}. Correct the guess.")
-    if scaled:
-        typer.echo("Production's TaskManager does not fit this machine, so trials use a smaller one.")
-    typer.echo(printable(f"Read it, then run: flink-tuner run {shlex.quote(str(output))}"))
+    lines = [f"Wrote {output}.", *filter(None, [stand_in]), *notes]
+    if blockers:
+        lines += ["The script cannot be tuned yet:", *(f"  {blocker}" for blocker in blockers)]
+    quoted = shlex.quote(str(output))
+    lines += [
+        f"{'Mend that' if blockers else 'Read it'}, then see what a study will do: flink-tuner plan {quoted}",
+        f"Then start the study: flink-tuner run {quoted}",
+    ]
+    for line in lines:
+        typer.echo(printable(line))

@@ -42,10 +42,12 @@ def fit(production: Container, stated: Mapping[str, str], machine_bytes: int, ma
         raise MachineError("This machine has too little memory for a trial. Use one with 4 GiB or more.")
     cpus = min(machine_cpus, max(min(1, production.cpus), round(scale * production.cpus, 1)))
     small = replace(production, memory_bytes=memory, cpus=cpus, slots=max(1, round(scale * production.slots)))
+    if production.busy_slots:
+        small = small.with_busy_slots(max(1, round(production.busy_slots * small.slots / production.slots)))
     options = with_defaults(stated, production.memory_bytes)
     small_options = scaled_options(options, memory / production.memory_bytes, small.slots / production.slots)
     # A slot works on one core at most, so traffic follows the cores that the slots can use.
-    rate_scale = min(small.cpus, small.slots) / min(production.cpus, production.slots)
+    rate_scale = min(small.cpus, small.subtasks) / min(production.cpus, production.subtasks)
     return Fit(small, rate_scale, cache_bytes(small, small_options) / cache_bytes(production, options))
 
 
@@ -53,4 +55,4 @@ def cache_bytes(container: Container, options: Mapping[str, str]) -> float:
     """The block cache and the page cache together: what the JVM leaves of the limit."""
     split = split_memory(options)
     left = container.memory_bytes - split.heap - split.network - Constants.fitted().jvm_native_mib * MIB
-    return max(left, container.slots * rocksdb_budget(options, split, container.slots).cache_capacity, MIB)
+    return max(left, container.subtasks * rocksdb_budget(options, split, container.slots).cache_capacity, MIB)

@@ -6,32 +6,26 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from flink_config.secrets import HIDDEN, secret_arguments
 from flink_config.sizes import MIB, format_size
-from objectives.workloads import IN_THE_IMAGE
 from search_spaces.container import Container
 from tuner.init.fitting import Fit
 from tuner.init.production import Production
+from tuner.init.program import STAND_IN, Program
 
 
 def _text(value: object) -> str:
-    """A JSON string is a YAML string too, whatever it holds."""
-    return (
-        str(value)
-        if re.fullmatch(r"[A-Za-z_./][\w./-]*|\d[\w.]*", str(value)) and str(value).lower() != "null"
-        else json.dumps(value)
-    )
+    """As it is where YAML reads it back so, and else in quotes, with all that is not printable ASCII escaped."""
+    text = str(value)
+    if re.fullmatch(r"[A-Za-z_./][\w./-]*|\d[\w.]*", text) and text.lower() != "null":
+        return text
+    return '"' + "".join(json.dumps(c)[1:-1] if ord(c) < 0x10000 else f"\\U{ord(c):08x}" for c in text) + '"'
 
 
 def _relative(path: Path, folder: Path) -> str:
     return _text(os.path.relpath(path.resolve(), folder.resolve()))
 
 
-def safe_name(name: str) -> str:
-    return re.sub(r"[^\w.-]+", "-", name).strip(".-")[:60] or "flink-job"
-
-
-def experiment_text(name: str, production: Production, fit: Fit, program: tuple[str, Path] | None, folder: Path) -> str:
+def experiment_text(name: str, production: Production, fit: Fit, program: Program, folder: Path) -> str:
     sections = (
         [f"name: {_text(name)}"],
         [
@@ -49,47 +43,51 @@ def experiment_text(name: str, production: Production, fit: Fit, program: tuple[
     return "\n\n".join("\n".join(section) for section in sections) + "\n"
 
 
-def _program(production: Production, program: tuple[str, Path] | None, folder: Path) -> Iterator[str]:
+def _program(production: Production, program: Program, folder: Path) -> Iterator[str]:
     job = production.job
-    if program:
-        yield f"{program[0]}: {_relative(program[1], folder)}"
-    elif _jar_in_image(production):
-        assert job
+    if program.kind == "builtin":
+        yield "# A stand-in. For advice on your own job, run init again with --sql, --jar or --pyflink."
+        yield f"builtin: {STAND_IN}"
+        yield "stand_in: true"
+        return
+    if program.path:
+        yield f"{program.kind}: {_relative(program.path, folder)}"
+    elif job:
         yield f"jar: {_text(job.jar_uri)}  # inside the image"
-    else:
-        yield "# A stand-in. For advice on your own job, replace it with `sql:`, `jar:` or `pyflink:` and a path."
-        yield "builtin: interval-join"
+    if program.kind == "sql":
+        yield from _sql(program)
         return
-    if program and program[0] == "sql":
-        yield "# Sources are generated. Columns with the same `keys` and `length` draw the same values, so they join."
-        yield "# keys: 1_000_000"
-        yield "# tables:"
-        yield "#   my_table: {weight: 2, columns: {id: {keys: 50_000, skew: 0.8}, note: {length: 400}}}"
-        yield "#   other_table: {sample: rows.jsonl}"
-        return
-    if job and not (program and program[0] == "pyflink"):
+    if job and production.file and program.kind == "jar":
         if job.entry_class:
             yield f"main_class: {_text(job.entry_class)}"
-        if job.args:
-            secrets = secret_arguments(job.args)
-            shown = [HIDDEN if any(secret in argument for secret in secrets) else argument for argument in job.args]
-            yield f"args: {json.dumps(shown)}" + "  # credentials were not copied" * bool(secrets)
+        yield f"args_from: {_relative(production.file, folder)}  # every run reads them there; none is copied or stored"
     yield "# The job can reach nothing, unless you name a Docker network that has test copies of its systems."
     yield "# network: my-test-network"
     yield "# savepoint: savepoints/savepoint-1  # of one TaskManager's share of the state; it is only read"
 
 
-def _jar_in_image(production: Production) -> bool:
-    return bool(production.job and (production.job.jar_uri or "").startswith(IN_THE_IMAGE))
+def _sql(program: Program) -> Iterator[str]:
+    unfilled = [name for name in program.placeholders if name not in program.variables]
+    if unfilled:
+        yield "# A placeholder takes its value from here or from the environment. One in a table's WITH needs none."
+    if unfilled or program.variables:
+        yield "variables:"
+        yield from (f"  {_text(name)}: {_text(value)}" for name, value in program.variables.items())
+        yield from (f"  # {name}: value" for name in unfilled)
+    yield "# The input is derived from the query, and `flink-tuner plan` shows it. These optional keys override it."
+    yield "# keys: 1_000_000"
+    yield "# tables:"
+    yield "#   my_table: {weight: 2, columns: {id: {keys: 50_000, skew: 0.8}, note: {length: 400}}}"
+    yield "#   other_table: {sample: rows.jsonl}"
 
 
-def _load(production: Production, fit: Fit, program: tuple[str, Path] | None) -> Iterator[str]:
-    rate_share, state_share = (scale * production.taskmanager_share for scale in (fit.rate_scale, fit.state_scale))
+def _load(production: Production, fit: Fit, program: Program) -> Iterator[str]:
+    rate_share, state_share = (scale * production.carried_share for scale in (fit.rate_scale, fit.state_scale))
     if production.parallelism:
-        yield f"# Each slot gets the load of one of the job's {production.parallelism} subtasks."
+        yield f"# Each busy slot gets the load of one subtask, at a parallelism of {production.parallelism:.4g}."
     else:
         yield "# The job's parallelism is not known, so these shares take it to fill one TaskManager."
-    paced = program[0] == "sql" if program else not _jar_in_image(production)
+    paced = program.kind in ("sql", "builtin")
     if production.rate_eps:
         rate = max(1, round(rate_share * production.rate_eps))
         yield f"rate: {rate}  # events a second: {rate_share:.1%} of the job's {production.rate_eps:,.0f}"
@@ -121,7 +119,7 @@ def _container(production: Production, trial: Container) -> Iterator[str]:
     elif not production.file:
         yield f"  image: {_text(trial.image)}"
     for key, value in _size(trial).items():
-        if scaled or key in guessed or not production.file:
+        if scaled or key in (*guessed, "busy_slots") or not production.file:
             yield f"  {key}: {value}"
     if scaled:
         sizes = ", ".join(f"{key}: {value}" for key, value in _size(production.container).items())
@@ -129,13 +127,16 @@ def _container(production: Production, trial: Container) -> Iterator[str]:
 
 
 def _size(container: Container) -> dict[str, str]:
-    return {"memory": format_size(container.memory_bytes), "cpus": f"{container.cpus:g}", "slots": str(container.slots)}
+    size = {"memory": format_size(container.memory_bytes), "cpus": f"{container.cpus:g}", "slots": str(container.slots)}
+    return size | ({"busy_slots": str(container.busy_slots)} if container.busy_slots else {})
 
 
 def _baseline(production: Production, folder: Path) -> Iterator[str]:
     yield "# Today's settings. Trials take no paths, addresses or credentials from them."
     if production.file:
         yield f"flink: {_relative(production.file, folder)}"
+        if production.resource:
+            yield f"resource: {_text(production.resource)}"
     else:
         yield "flink:"
         yield from (f"  {_text(key)}: {_text(value)}" for key, value in sorted(production.options.items()))
