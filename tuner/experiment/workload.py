@@ -14,7 +14,7 @@ _PROGRAM_KEYS = ("rate", "state", "prefill", "args", "savepoint", "network")
 _KEYS_OF = {
     "builtin": (*_INPUT_KEYS, "payload", "stand_in"),
     "sql": (*_INPUT_KEYS, "tables", "prefill", "jars", "variables"),
-    "jar": (*_PROGRAM_KEYS, "main_class"),
+    "jar": (*_PROGRAM_KEYS, "main_class", "args_from"),
     "pyflink": (*_PROGRAM_KEYS, "files"),
 }
 
