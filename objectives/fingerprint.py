@@ -18,6 +18,7 @@ def describe_workload(workload: Workload) -> dict[str, object]:
             "build_events": workload.build_events,
             "options": workload.options,
             "digest": workload.digest,
+            "wanted_state_bytes": workload.wanted_state_bytes,
         }
     return {
         "kind": "program",

@@ -112,7 +112,12 @@ def _input(experiment: Experiment) -> Description:
 
 
 def _size(container: Container) -> Description:
-    return {"memory_bytes": container.memory_bytes, "cpus": container.cpus, "slots": container.slots}
+    return {
+        "memory_bytes": container.memory_bytes,
+        "cpus": container.cpus,
+        "slots": container.slots,
+        "busy_slots": container.busy_slots,
+    }
 
 
 def _knob(knob: Knob) -> Description:

@@ -41,7 +41,7 @@ def what_limits(m: Measurement, container: Container, soak: Measurement | None) 
             )
         else:
             yield f"The disk. {waiting}, though the state fits in memory. A faster disk would help."
-    elif m.cpu_share and (cores := m.cpu_share * container.cpus) >= _BUSY * min(container.cpus, container.slots):
+    elif m.cpu_share and (cores := m.cpu_share * container.cpus) >= _BUSY * min(container.cpus, container.subtasks):
         step = "More CPUs" if m.cpu_share >= _BUSY else "More slots, or a higher parallelism,"
         yield f"CPU: {pace} the TaskManager uses {cores:.1f} of {container.cpus:g} cores. {step} would help."
     elif m.cpu_share is not None:

@@ -16,7 +16,7 @@ from search_spaces.knob import Value
 from tuner.experiment.schema import Preference
 from tuner.ran import Subject
 
-FORMAT = 1
+FORMAT = 2
 Verdict = Literal["change", "keep", "infeasible", "unconfirmed", "predicted"]
 # Latency, checkpoint time, headroom.
 DIRECTIONS = (StudyDirection.MINIMIZE, StudyDirection.MINIMIZE, StudyDirection.MAXIMIZE)

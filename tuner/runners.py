@@ -1,23 +1,19 @@
-"""Makes the runner that was asked for, settles the rate at which it offers input, and says what it runs."""
+"""Makes the runner that was asked for, and settles the rate at which it offers input."""
 
 import math
 from pathlib import Path
-from typing import get_args
 
 from flink_config.errors import InputError
 from flink_config.keys import MEMORY, ROCKSDB
-from flink_config.secrets import redact_text
 from objectives.job import Job
-from objectives.real.backends import docker_runner, image_tag, local_runner
+from objectives.real.backends import docker_runner, local_runner
 from objectives.runner import PhaseListener, ProgressListener, Runner, RunnerName
 from objectives.surrogate import SurrogateRunner
-from objectives.workloads import InputNotes, ProgramWorkload
+from objectives.workloads import ProgramWorkload
 from tuner.experiment import Experiment
 from tuner.experiment.baseline import with_defaults
 from tuner.experiment.units import Share
-from tuner.ran import Kind, Subject
 from tuner.record import Pace
-from tuner.stand_in import is_stand_in
 
 
 def require_isolation(job: Job) -> None:
@@ -46,26 +42,6 @@ def make_runner(
     runner = (docker_runner if name == "docker" else local_runner)(job, home, on_phase, deadline_s)
     runner.states.on_progress = on_progress
     return runner
-
-
-def subject_of(experiment: Experiment, runner_name: RunnerName) -> Subject:
-    section, workload = experiment.spec.workload, experiment.job.workload
-    kind = next(kind for kind in get_args(Kind) if getattr(section, kind) is not None)
-    samples = {name: redact_text(table.sample) for name, table in section.tables.items() if table.sample}
-    notes = InputNotes() if isinstance(workload, ProgramWorkload) else workload.notes
-    return Subject(
-        kind=kind,
-        name=redact_text(getattr(section, kind)),
-        stand_in=is_stand_in(experiment),
-        image=image_tag(experiment.job) if runner_name == "docker" else None,
-        data="own_source" if isinstance(workload, ProgramWorkload) else "samples" if samples else "generated",
-        samples=samples,
-        savepoint=section.savepoint is not None,
-        # A built-in workload always has a size: its keys give one, or the container does.
-        state_asked_bytes=section.state or (workload.profile.state_bytes if kind == "builtin" else None),
-        replaced=list(notes.replaced),
-        assumed=list(notes.assumed),
-    )
 
 
 def settle_pace(experiment: Experiment, runner: Runner) -> Pace:

@@ -16,7 +16,6 @@ from tuner.fingerprint import current_study
 from tuner.listener import Listener
 from tuner.mirror import Mirror, catch_up
 from tuner.result import Result, conclude
-from tuner.runners import subject_of
 from tuner.search.insight import importance
 from tuner.stand_in import is_stand_in
 from tuner.storage.catalogue import earlier_trials, studies_of
@@ -25,6 +24,7 @@ from tuner.storage.ledger import Ledger
 from tuner.storage.store import Store
 from tuner.storage.stored import Summary
 from tuner.study import Study
+from tuner.subject import subject_of
 
 # Of the budget. Beyond this the search would starve, and the next run finishes the confirmation instead.
 _MOST_FOR_CONFIRMATION = 0.6

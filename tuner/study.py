@@ -15,7 +15,7 @@ from tuner.fingerprint import set_up
 from tuner.listener import Listener
 from tuner.machine import hardware, host
 from tuner.record import Context, Entry
-from tuner.runners import settle_pace, subject_of
+from tuner.runners import settle_pace
 from tuner.search.distributions import distributions
 from tuner.search.guide import Guide
 from tuner.search.guided import GuidedSampler
@@ -24,6 +24,7 @@ from tuner.search.proposals import Proposer, tpe_sampler
 from tuner.search.setting import Setting
 from tuner.storage.claims import Claim, Claims
 from tuner.storage.ledger import Ledger
+from tuner.subject import subject_of
 from tuner.target import target_of
 
 T = TypeVar("T")

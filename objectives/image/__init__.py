@@ -14,6 +14,7 @@ from objectives.distribution import flink_home, flink_version
 from objectives.engine import connect, engine_errors
 from objectives.errors import MachineError
 from objectives.image import python_layer
+from objectives.job import Job
 
 _REPOSITORY = "flink-tuner/flink"
 _FLINK_UID = 9999
@@ -35,6 +36,10 @@ def default_tag(home: Path | None = None, *, python: bool = False) -> str:
     if version is None or not (home / "bin/taskmanager.sh").is_file():
         raise InputError("is not a Flink folder. It needs bin/ and lib/flink-dist-*.jar.", file=home)
     return f"{_REPOSITORY}:{version}{'-python' * python}"
+
+
+def image_tag(job: Job) -> str:
+    return job.container.image or default_tag(python=job.workload.profile.python)
 
 
 def is_built_here(tag: str | None) -> bool:

@@ -13,7 +13,7 @@ from flink_config.sizes import human_size
 from objectives.distribution import flink_home, flink_version, require_java
 from objectives.engine import connect, engine_errors
 from objectives.errors import MachineError
-from objectives.image import default_tag
+from objectives.image import image_tag
 from objectives.job import Job
 from objectives.real.docker_cluster import DockerCluster, remove_homeless_trials, remove_trial, trial_folders
 from objectives.real.launch import Launcher
@@ -23,10 +23,6 @@ from objectives.real.runner import RealRunner
 from objectives.real.scratch import sweep
 from objectives.runner import PhaseListener
 from objectives.workloads import ProgramWorkload
-
-
-def image_tag(job: Job) -> str:
-    return job.container.image or default_tag(python=job.workload.profile.python)
 
 
 def docker_runner(job: Job, home: Path, on_phase: PhaseListener, deadline_s: float = math.inf) -> RealRunner:

@@ -3,39 +3,45 @@
 A canonical restore writes all of RocksDB's files anew, so the compression and filter under test apply to every one.
 """
 
-import hashlib
 import os
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from urllib.parse import urlparse
 
-from flink_config.errors import InputError
+from pydantic import BaseModel
+
 from flink_config.keys import MEMORY
 from flink_config.memory import split_memory
 from flink_config.sizes import MIB, format_size
 from objectives.errors import TrialFaultError
+from objectives.fingerprint import state_fingerprint
 from objectives.job import Job
 from objectives.locks import locked
 from objectives.real.endings import TrialEnded
 from objectives.real.eviction import evict, folder_bytes, state_limit_bytes
+from objectives.real.filling import SAVEPOINT_LIMIT_S, STALL_LIMIT_S, Filled, fill, take_savepoint
 from objectives.real.launch import Launcher
-from objectives.real.paced_input import PacedInput
-from objectives.real.running_job import RunningJob
+from objectives.real.operator_metrics import KEY_COUNT_OPTION
 from objectives.runner import PhaseListener, ProgressListener
 from objectives.workloads import SqlWorkload
 
-_STALL_LIMIT_S = 120.0
-_SAVEPOINT_LIMIT_S = 3600.0
+_RECORD = "built.json"
 # The state does not depend on these, and the baseline might not survive building it.
 _BUILD_OPTIONS = {
     "state.backend.type": "rocksdb",
     "state.backend.rocksdb.use-bloom-filter": "true",
     "state.backend.rocksdb.compression.per.level": "LZ4_COMPRESSION",
     "execution.checkpointing.timeout": "1 h",
+    **KEY_COUNT_OPTION,
 }
+
+
+class BuildRecord(BaseModel):
+    events: int  # the position in the log at which trials go on
+    note: str | None
 
 
 @dataclass(frozen=True)
@@ -50,6 +56,10 @@ class BuiltState:
     def size_bytes(self) -> int:
         return folder_bytes(self.folder)
 
+    @cached_property
+    def record(self) -> BuildRecord:
+        return BuildRecord.model_validate_json((self.folder / _RECORD).read_bytes())
+
 
 class StateCache:
     def __init__(self, folder: Path, launcher: Launcher, identity: str, on_phase: PhaseListener) -> None:
@@ -62,8 +72,9 @@ class StateCache:
         """It is safe from eviction while it is held."""
         # These shape the job's graph, so a savepoint fits only the values that it was built with.
         shaping = {key: value for key, value in options.items() if key.startswith(("table.", "pipeline.", "python."))}
-        recipe = repr((self._identity, job.workload, job.container.slots, sorted(shaping.items())))
-        state = BuiltState(self._folder / hashlib.sha256(recipe.encode()).hexdigest()[:16])
+        state = BuiltState(
+            self._folder / state_fingerprint(self._identity, job.workload, job.container.subtasks, shaping)
+        )
         # Private, because the state may come from the user's sample. The engine mounts it all the same.
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with locked(state.folder.with_suffix(".lock"), shared=True):
@@ -83,14 +94,17 @@ class StateCache:
             origin = None if isinstance(job.workload, SqlWorkload) else job.workload.savepoint
             with self._launcher.launch(job, options, origin, purpose="build") as running:
                 running.await_deployment()
-                running.await_restore(_SAVEPOINT_LIMIT_S if origin else _STALL_LIMIT_S)
+                running.await_restore(SAVEPOINT_LIMIT_S if origin else STALL_LIMIT_S)
                 if isinstance(job.workload, SqlWorkload):
-                    _feed(running, job.workload)
+                    filled = fill(running, job.workload, self.on_progress)
                 else:
                     running.sleep(job.workload.prefill_s)
+                    filled = Filled(take_savepoint(running))
                 draft = running.exchange.folder.with_name("savepoint")
                 draft.mkdir()
-                running.cluster.export(_take_savepoint(running), draft)
+                running.cluster.export(filled.savepoint, draft)
+                record = BuildRecord(events=filled.events, note=filled.note)
+                (draft / _RECORD).write_text(record.model_dump_json(), encoding="utf-8")
                 for path in (draft, *draft.iterdir()):
                     path.chmod(0o755)
                 draft.rename(folder)
@@ -108,26 +122,3 @@ def _build_memory(job: Job, *, roomy: bool) -> dict[str, str]:
         "managed.size": max(split.managed, least),
     }
     return {MEMORY + name: format_size(size) for name, size in sizes.items()}
-
-
-def _feed(running: RunningJob, workload: SqlWorkload) -> None:
-    paced = PacedInput(running.exchange, 0)
-    segment = paced.release(workload.build_events)
-    if paced.feeds_read != workload.feeds.keys():
-        # The rate is divided among the tables, so one that is not read would make every figure too good.
-        raise InputError("The script names a table that its job does not read. Remove unused tables and views.")
-    while not segment.done:
-        seen = segment.processed
-        if not running.wait(lambda seen=seen: paced.follow().processed > seen, _STALL_LIMIT_S, 0.5):  # type: ignore[misc]
-            raise TrialEnded("fell_behind", f"the job took no input for {_STALL_LIMIT_S:.0f} s")
-
-
-def _take_savepoint(running: RunningJob) -> str:
-    request = {"target-directory": f"file://{running.cluster.work}/savepoint", "formatType": "CANONICAL"}
-    path = f"savepoints/{running.ask('savepoints', request)['request-id']}"
-    running.wait(lambda: running.ask(path)["status"]["id"] == "COMPLETED", _SAVEPOINT_LIMIT_S, 0.25)
-    location = running.ask(path).get("operation", {}).get("location")
-    if location is None:
-        running.check_health()
-        raise TrialEnded("checkpoints_failed", "its savepoint failed")
-    return str(urlparse(location).path)

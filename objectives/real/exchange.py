@@ -31,6 +31,11 @@ class Exchange:
         self.probe = self.write("probe", "", 0o666)
         self.gc_log = self.write("gc.log", "", 0o666)
 
+    @property
+    def built_position(self) -> int:
+        """Where in the log the state's build ended."""
+        return int((self.folder / "built").read_text(encoding="utf-8"))
+
     def write(self, name: str, text: str, mode: int = 0o644) -> Path:
         """Replaces a file in one step, so that Flink never reads half of it."""
         draft = self.folder / "draft"

@@ -9,7 +9,7 @@ from objectives.job import INTERVAL, MIN_PAUSE, Job
 from objectives.real.cluster import Cluster
 from objectives.real.own_input import marker_options
 from objectives.real.rocksdb_metrics import ENABLING_OPTIONS
-from objectives.workloads import ProgramWorkload
+from objectives.workloads import ON_CONFLICT, ProgramWorkload
 
 _COLLECTOR_FLAGS = {"CMS": "ConcMarkSweep"}
 
@@ -30,6 +30,8 @@ _FIXED = {
     "web.checkpoints.history": "500",
     "web.submit.enable": "false",
     "execution.state-recovery.claim-mode": "NO_CLAIM",
+    # Otherwise an operator is named after its SQL, literals included.
+    "table.exec.simplify-operator-name-enabled": "true",
     **ENABLING_OPTIONS,
 }
 
@@ -46,13 +48,15 @@ def cluster_options(job: Job, options: Mapping[str, str], cluster: Cluster) -> d
         "-Xlog:gc:file=$FLINK_TUNER_EXCHANGE/gc.log:timemillis:filecount=0",
     ]
     return {
+        # A script that was written before Flink 2.3 has no ON CONFLICT. The plan has said so where production needs one.
+        ON_CONFLICT: "false",
         **{key: value for key, value in options.items() if key not in (*JVM_OPTION_KEYS, INTERVAL)},
         **_FIXED,
         **cluster.addresses,
         "env.java.opts.all": module_flags(),
         "env.java.opts.taskmanager": " ".join(jvm_flags),
         "taskmanager.numberOfTaskSlots": str(job.container.slots),
-        "parallelism.default": str(job.container.slots),
+        "parallelism.default": str(job.container.subtasks),
         "io.tmp.dirs": cluster.work,
         "web.tmpdir": cluster.work,
         "user.artifacts.base-dir": f"{cluster.work}/artifacts",

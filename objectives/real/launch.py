@@ -18,6 +18,8 @@ from objectives.real.sampling import Sampling
 from objectives.real.scratch import EXCHANGE, owned_folder
 from objectives.real.signals import uninterrupted
 from objectives.real.staging import stage
+from objectives.workloads import SqlWorkload
+from objectives.workloads.feed import STILL_BUILDING
 from search_spaces.container import Container
 
 ClusterFactory = Callable[[Path, Container | None], Cluster]
@@ -64,6 +66,8 @@ class Launcher:
         lines = (f"{key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in config.items())
         exchange.write("config.yaml", "".join(lines))
 
+        if isinstance(job.workload, SqlWorkload):
+            exchange.write("built", f"{STILL_BUILDING if purpose == 'build' else job.workload.build_events}\n")
         staged = stage(job.workload, exchange, cluster.exchange)
         if not cluster.start(staged.jars, staged.arguments):
             raise explain_exit(cluster.logs(), staged.secrets)

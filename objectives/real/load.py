@@ -33,7 +33,7 @@ class Clocks(NamedTuple):
 
         return {
             "cpu_share": share(self.cpu_s, earlier.cpu_s, container.cpus),
-            "io_wait_share": share(self.io_wait_s, earlier.io_wait_s, container.slots),
+            "io_wait_share": share(self.io_wait_s, earlier.io_wait_s, container.subtasks),
         }
 
 

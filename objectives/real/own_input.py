@@ -23,7 +23,7 @@ def marker_options(job: Job) -> dict[str, str]:
     return {
         "metrics.latency.interval": str(round(1000 * _MARKER_INTERVAL_S)),
         "metrics.latency.granularity": "subtask",
-        "metrics.latency.history-size": str(round(job.timing.window_s / _MARKER_INTERVAL_S / job.container.slots)),
+        "metrics.latency.history-size": str(round(job.timing.window_s / _MARKER_INTERVAL_S / job.container.subtasks)),
     }
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
+from flink_config.errors import InputError
 from flink_config.options import validate
 from objectives.engine import engine_errors
 from objectives.job import Job, Timing
@@ -65,8 +66,7 @@ class RealRunner:
         return PacedPhases(self._job, running, trial.figures, self._paced_input(running), rate_eps)
 
     def _paced_input(self, running: RunningJob) -> PacedInput:
-        assert isinstance(self._job.workload, SqlWorkload)
-        return PacedInput(running.exchange, self._job.workload.build_events)
+        return PacedInput(running.exchange, running.exchange.built_position)
 
     def _run(
         self, options: Mapping[str, str], body: Callable[[Trial, RunningJob], None], purpose: Purpose = "trial"
@@ -74,7 +74,18 @@ class RealRunner:
         validate(self._job.in_force(options), self._job.container.slots)
         with self.restoring(options, purpose) as (running, state):
             trial = Trial(self._job, options, running, self._on_phase)
-            return trial.run(state.size_bytes, lambda: body(trial, running))
+            trial.figures |= {"built_state_bytes": state.size_bytes, "built_state_note": state.record.note}
+            measurement = trial.run(state.size_bytes, lambda: body(trial, running))
+        if (
+            measurement.outcome == "ok"
+            and measurement.operators
+            and not any(each.records_in for each in measurement.operators)
+        ):
+            raise InputError(
+                "The job has nothing to measure: no record reached any of its stateful operators. A job's own source"
+                " needs its systems on workload.network; a script needs input that passes its filters."
+            )
+        return measurement
 
     @contextmanager
     def restoring(
@@ -83,7 +94,10 @@ class RealRunner:
         """A job that has been launched from the built state."""
         in_force = self._job.in_force(options)
         with engine_errors(), self.states.state_for(self._job, in_force) as state:
-            job = replace(self._job, workload=workload_without_ageing(self._job.workload, state.age_s))
+            workload = workload_without_ageing(self._job.workload, state.age_s)
+            if isinstance(workload, SqlWorkload):
+                workload = replace(workload, build_events=state.record.events)
+            job = replace(self._job, workload=workload)
             in_force = options_without_ageing(in_force, state.age_s)
             with self.launcher.launch(job, in_force, state.folder, purpose=purpose) as running:
                 yield running, state

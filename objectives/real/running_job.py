@@ -98,7 +98,7 @@ class RunningJob:
             )
 
     def await_restore(self, limit_s: float) -> None:
-        if not self.wait(lambda: self._task_states() == {"RUNNING"}, limit_s, 0.2):
+        if not self.wait(lambda: self._task_states() - {"FINISHED"} == {"RUNNING"}, limit_s, 0.2):
             raise TrialEnded("fell_behind", f"the state was not restored in {limit_s:.0f} s")
 
     def _task_states(self) -> set[str]:

@@ -56,7 +56,7 @@ def soak(trial: Trial, running: RunningJob, phases: Phases, seconds: float, limi
             start_s, first_sample = time.time(), len(running.sampling.memory)
             phases.window(slice_s)
             completed.extend(checkpoints.finished(start_s, time.time()))
-            unfilled = trial.read_rocksdb().unfilled_bytes
+            unfilled = trial.rocksdb(trial.read_metrics()).unfilled_bytes
             samples = running.sampling.memory[first_sample - 1 :]
             charged.append((time.time(), statistics.median(each.resident_bytes for each in samples) + unfilled))
 
@@ -69,7 +69,7 @@ def soak(trial: Trial, running: RunningJob, phases: Phases, seconds: float, limi
     run_slices(_SLICES_BEFORE_RESTART)
     _require_restarts(running, 0)
     restart_s = _restart(running, checkpoints)
-    before = trial.read_rocksdb()  # RocksDB's counters have started again from zero
+    before = trial.read_metrics()  # RocksDB's counters have started again from zero
     catch_up_s = phases.catch_up(max(restart_s or 0, slice_s))
     run_slices(SOAK_SLICES - _SLICES_BEFORE_RESTART)
     span = _JUDGED_SLICES

@@ -24,7 +24,7 @@ def stage(workload: Workload, exchange: Exchange, seen_as: str) -> Staged:
         secrets = secret_arguments(workload.args)
         return Staged(jars, _program_arguments(workload, exchange, seen_as), frozenset(secrets))
     jars += [exchange.copy(jar, f"user-{number}.jar") for number, jar in enumerate(workload.jars)]
-    secrets = secret_values({"script": "\n".join(workload.statements)})
+    secrets = secret_values({"script": "\n".join(workload.statements)}) | workload.secrets
     return Staged(jars, _sql_arguments(workload, exchange, seen_as), frozenset(secrets))
 
 

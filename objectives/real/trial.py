@@ -15,9 +15,10 @@ from objectives.real.checkpoints import Checkpoints, checkpoint_figures
 from objectives.real.endings import TrialEnded
 from objectives.real.gc_log import read_gc_log
 from objectives.real.load import RECORDS_IN, Clocks, subtask_skew
+from objectives.real.operator_metrics import is_wanted, operator_loads
 from objectives.real.phases import Phases
 from objectives.real.read_back import read_back
-from objectives.real.rocksdb_metrics import MARK, RocksDbReading
+from objectives.real.rocksdb_metrics import RocksDbReading
 from objectives.real.running_job import RunningJob
 from objectives.runner import PhaseListener
 from objectives.workloads import ProgramWorkload
@@ -63,7 +64,7 @@ class Trial:
 
     def measure(self, phases: Phases) -> None:
         checkpoints = self.warm_up(phases)
-        before = self.read_rocksdb()
+        before = self.read_metrics()
         self.enter("window")
         completed: list[dict[str, Any]] = []
         # A job that sets its own interval in code cannot be made to checkpoint sooner.
@@ -94,18 +95,21 @@ class Trial:
         return checkpoints
 
     def finish(
-        self, phases: Phases, checkpoints: Checkpoints, completed: list[dict[str, Any]], before: RocksDbReading
+        self, phases: Phases, checkpoints: Checkpoints, completed: list[dict[str, Any]], before: Mapping[str, float]
     ) -> None:
         self.figures |= checkpoint_figures(completed) | {"checkpoint_phases_s": checkpoints.phases_s(completed)}
         self.enter("burst")
         phases.burst()
         self.figures |= Clocks.read(self._running.cluster).since(self._clocks, self._job.container)
-        metrics = self._running.metrics(lambda name: MARK in name or RECORDS_IN.match(name))
-        self.figures |= RocksDbReading.of(metrics, shared_by=self._cache_shared_by).since(before)
-        self.figures["subtask_skew"] = subtask_skew(metrics)
+        metrics = self.read_metrics()
+        self.figures |= self.rocksdb(metrics).since(self.rocksdb(before))
+        self.figures |= {"subtask_skew": subtask_skew(metrics), "operators": operator_loads(metrics, before)}
 
-    def read_rocksdb(self) -> RocksDbReading:
-        return RocksDbReading.of(self._running.metrics(lambda name: MARK in name), shared_by=self._cache_shared_by)
+    def read_metrics(self) -> dict[str, float]:
+        return self._running.metrics(lambda name: is_wanted(name) or RECORDS_IN.match(name))
+
+    def rocksdb(self, metrics: Mapping[str, float]) -> RocksDbReading:
+        return RocksDbReading.of(metrics, shared_by=self._cache_shared_by)
 
     def _at_the_limit(self) -> bool:
         # The peak of the last seconds: memory drops for a moment with every flush.

@@ -39,9 +39,9 @@ class Prediction:
 
 def predict(job: Job, s: Settings, rate_eps: float, c: Constants) -> Prediction:
     profile, box, timing = job.workload.profile, job.container, job.timing
-    tree = Tree(profile, box.slots, s, c)
-    paced = tree.writes(np.full_like(s.heap_bytes, rate_eps / box.slots))
-    caches = box.slots * s.cache_bytes * np.where(s.shared, 1, profile.column_families)
+    tree = Tree(profile, box.subtasks, s, c)
+    paced = tree.writes(np.full_like(s.heap_bytes, rate_eps / box.subtasks))
+    caches = box.subtasks * s.cache_bytes * np.where(s.shared, 1, profile.column_families)
     own_s = c.event_us(profile.kind) / 1e6 + c.event_ns_a_byte * profile.entry_bytes / 1e9
 
     # In the burst, the rate sets the flushes and the flushes set the rate.
@@ -49,24 +49,24 @@ def predict(job: Job, s: Settings, rate_eps: float, c: Constants) -> Prediction:
     for round_ in range(_ROUNDS):
         resident = _resident_bytes(job, s, c, caches, burst)
         page_cache = np.clip(box.memory_bytes - resident, 0, None)
-        read_s, hit_rate = tree.reads(burst, page_cache / box.slots)
-        crowding = 1 + c.contention * box.slots * burst.background_cores / box.cpus
+        read_s, hit_rate = tree.reads(burst, page_cache / box.subtasks)
+        crowding = 1 + c.contention * box.subtasks * burst.background_cores / box.cpus
         event_s = c.cpu_factor * (own_s + read_s) * crowding
-        possible = min(box.slots, box.cpus) / event_s * np.maximum(1 - burst.stall_share, 0.01)
+        possible = min(box.subtasks, box.cpus) / event_s * np.maximum(1 - burst.stall_share, 0.01)
         capacity = possible if round_ == 0 else np.sqrt(capacity * possible)
-        burst = tree.writes(capacity / box.slots)
+        burst = tree.writes(capacity / box.subtasks)
 
     load = rate_eps / capacity
     backlog_ms = 1000 * timing.window_s * np.maximum(0, 1 - 1 / load)
     busy = np.minimum(load, 1) ** c.queue_power
     new_files = c.upload_share * paced.new_file_bytes_per_s * s.interval_s
-    uploaded = box.slots * np.where(s.incremental, np.minimum(new_files, tree.disk_bytes), tree.disk_bytes)
+    uploaded = box.subtasks * np.where(s.incremental, np.minimum(new_files, tree.disk_bytes), tree.disk_bytes)
     upload_s = uploaded * max(c.upload_ns_a_byte / 1e9, 1 / (job.checkpoint_bandwidth or np.inf))
 
     def over_trial(paced_rate: Array, burst_rate: Array) -> Array:
-        return box.slots * (paced_rate * timing.window_s + burst_rate * timing.burst_s)
+        return box.subtasks * (paced_rate * timing.window_s + burst_rate * timing.burst_s)
 
-    event_bytes = profile.writes * profile.entry_bytes / box.slots
+    event_bytes = profile.writes * profile.entry_bytes / box.subtasks
     return Prediction(
         capacity_eps=capacity,
         latency_p99_ms=c.latency_floor_ms + 1000 * paced.flush_s + c.queue_ms * busy + backlog_ms,
@@ -78,7 +78,7 @@ def predict(job: Job, s: Settings, rate_eps: float, c: Constants) -> Prediction:
         page_cache_bytes=page_cache,
         heap_after_gc_share=c.live_heap_mib * MIB / s.heap_bytes,
         gc_time_share=c.gc_mib * MIB / s.heap_bytes,
-        state_bytes=box.slots * tree.disk_bytes,
+        state_bytes=box.subtasks * tree.disk_bytes,
         block_cache_bytes=caches,
         cache_hit_rate=hit_rate,
         write_stall_s=over_trial(paced.stall_share, burst.stall_share),
@@ -88,7 +88,7 @@ def predict(job: Job, s: Settings, rate_eps: float, c: Constants) -> Prediction:
 
 
 def _resident_bytes(job: Job, s: Settings, c: Constants, caches: Array, writes: Writes) -> Array:
-    profile, slots = job.workload.profile, job.container.slots
+    profile, slots = job.workload.profile, job.container.subtasks
     # A restore fills the write buffers, however short the checkpoint interval.
     unbounded = np.maximum(writes.memtable_bytes, np.minimum(s.buffer_bytes * 2, profile.state_bytes / slots))
     rocksdb = c.cache_overhead * (caches + slots * (1 - s.shared) * unbounded) + s.threads * c.thread_mib * MIB

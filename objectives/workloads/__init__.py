@@ -1,4 +1,4 @@
-"""What a trial runs. A workload's repr is its identity: it names its built state and its studies."""
+"""What a trial runs. objectives/fingerprint.py names the fields that identify it."""
 
 import hashlib
 from collections.abc import Iterable, Mapping
@@ -9,6 +9,7 @@ from objectives.workloads.feed import Feed
 from objectives.workloads.operators import Operator
 
 IN_THE_IMAGE = "local://"
+ON_CONFLICT = "table.exec.sink.require-on-conflict"
 
 
 @dataclass(frozen=True)
@@ -74,11 +75,3 @@ class ProgramWorkload:
 
 
 Workload = SqlWorkload | ProgramWorkload
-
-
-def digest_of(files: Iterable[Path], texts: Iterable[str] = ()) -> str:
-    digest = hashlib.sha256(repr(list(texts)).encode())
-    for file in files:
-        with file.open("rb") as content:
-            digest.update(hashlib.file_digest(content, "sha256").digest())
-    return digest.hexdigest()

@@ -12,9 +12,12 @@ class Operator:
     keys: tuple[str, ...] = ()  # the columns that its state is keyed by
     filters: tuple[str, ...] = ()  # the columns that decide which rows reach it
     times: tuple[str, ...] = ()  # the columns that its event time comes from
+    inputs: tuple[str, ...] = ()  # the operators just before it
     after: tuple[str, ...] = ()  # the nearest stateful operators before it
     # How long it holds a row. None where that is for ever, or until the state's TTL.
     window_ms: int | None = None
+    # The event time after which it must have emitted rows. None where the clock or the data decides that.
+    due_ms: int | None = 0
     on_processing_time: bool = False
     emits_late: bool = False  # only once its window has ended
     must_match: bool = False  # a join that emits nothing but matches

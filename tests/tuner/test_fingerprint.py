@@ -205,7 +205,8 @@ def test_no_field_is_forgotten(made):
     )
     assert RequireSection.model_fields.keys() == {"headroom", "checkpoint", "capacity", "latency"}
     # The digest covers files and arguments, and only the surrogate reads the profile.
-    assert left_out(SQL, describe_workload(SQL)) == {"profile", "jars", "notes"}
+    from_the_statements = {"notes", "operators", "tables", "only_looked_up", "secrets"}
+    assert left_out(SQL, describe_workload(SQL)) == {"profile", "jars", *from_the_statements}
     assert left_out(PROGRAM, describe_workload(PROGRAM)) == {"profile", "program", "args", "files", "savepoint"}
 
 
@@ -215,6 +216,7 @@ def test_each_thing_that_shapes_built_state_gives_another():
         replace(SQL, statements=("SELECT 2",)),
         replace(SQL, feeds={"t": Feed(1.0, ("{}",), first_position=1)}),
         replace(SQL, build_events=200),
+        replace(SQL, wanted_state_bytes=1 << 30),
         replace(SQL, options={}),
         replace(SQL, digest="0123"),
         PROGRAM,

@@ -13,6 +13,7 @@ from tuner.cli.apply import apply
 from tuner.cli.check import check
 from tuner.cli.image import image
 from tuner.cli.init import init
+from tuner.cli.plan import plan
 from tuner.cli.run import run
 from tuner.cli.schedule import schedule
 from tuner.cli.show import show
@@ -29,7 +30,7 @@ app = typer.Typer(
     # Its tracebacks show local variables, which may hold secrets.
     pretty_exceptions_enable=False,
 )
-for command in (check, init, run, trial, show, apply, schedule, status, ui, image):
+for command in (check, init, plan, run, trial, show, apply, schedule, status, ui, image):
     app.command()(command)
 
 

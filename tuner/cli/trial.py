@@ -34,9 +34,10 @@ def trial(
     from tuner.home import home_folder
     from tuner.notes import measurement_notes
     from tuner.ran import what_ran
-    from tuner.runners import settle_pace, subject_of
+    from tuner.runners import settle_pace
     from tuner.storage.catalogue import studies_of
     from tuner.storage.store import Store
+    from tuner.subject import subject_of
 
     experiment = load_experiment(path)
     job, runner_name = experiment.job, runner or experiment.spec.runner

@@ -16,6 +16,7 @@ from tuner.record import Entry
 from tuner.search.belief import Belief
 from tuner.search.figures import observed
 from tuner.search.guide import Guide
+from tuner.search.lint_filter import LintFilter
 from tuner.search.setting import Setting, setting_at
 
 # ruling.py's thresholds allow for two.
@@ -61,11 +62,12 @@ def _costs(belief: Belief, batch: Sequence[dict[str, str]]) -> tuple[dict[str, A
 
 def each_undone(experiment: Experiment, setting: Setting) -> dict[str, Setting]:
     """By the name of the knob that has today's value again."""
-    undone = {}
+    undone, lint = {}, LintFilter(experiment)
     for knob in experiment.space.knobs:
         if knob.name in setting.params and knob.key in setting.changes and not knob.fixed:
             with suppress(RefusedError):
                 rest = {name: value for name, value in setting.params.items() if name != knob.name}
+                lint.require_clean(rest)
                 undone[knob.name] = setting_at(experiment, rest)
     return undone
 
@@ -125,6 +127,7 @@ def standing_finalist(experiment: Experiment, earlier: Finalist) -> Finalist | N
         with suppress(RefusedError):
             pinned = {name: knob.extremes[0] for name, knob in knobs.items() if knob.fixed}
             setting = setting_at(experiment, pinned | earlier.params)
+            LintFilter(experiment).require_clean(setting.params)
             if setting.changes or setting.removals:
                 return Finalist(**dict(setting), trial=None, fixed=earlier.fixed)
     return None

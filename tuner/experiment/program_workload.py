@@ -5,7 +5,8 @@ from pathlib import Path
 
 from flink_config.files import read_config
 from flink_config.sizes import human_size
-from objectives.workloads import IN_THE_IMAGE, Profile, ProgramWorkload, digest_of
+from objectives.canonical import digest_of
+from objectives.workloads import IN_THE_IMAGE, Profile, ProgramWorkload
 from tuner.experiment.baseline import Baseline
 from tuner.experiment.document import Document
 from tuner.experiment.units import Share

@@ -39,6 +39,12 @@ def _name(text: str) -> str:
     return text
 
 
+def _time_format(text: str) -> str:
+    if text not in ("s", "ms", "us") and not re.fullmatch(r"(?:[yuMdHhmsSaEXZ \d:./,_+-]|'[^'\"\\\t\r\n]*')+", text):
+        raise ValueError("write s, ms or us for an epoch number, or a pattern such as yyyy-MM-dd'T'HH:mm:ss")
+    return text
+
+
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
@@ -59,6 +65,7 @@ class ColumnSection(Section):
     unique: bool = False
     recent: Count | None = None
     offset: Seconds | None = None
+    time_format: Annotated[str, AfterValidator(_time_format)] | None = None
 
 
 class TableSection(Section):

@@ -11,13 +11,14 @@ from flink_config.errors import BlockedError, InputError
 from flink_config.files.source import Source
 from flink_config.files.sql import read_sql
 from flink_config.secrets import is_secret, redact_text, secret_values
+from objectives.canonical import digest_of
 from objectives.image import is_built_here
 from objectives.inheritance import inheritable
-from objectives.workloads import Profile, SqlWorkload, digest_of
+from objectives.workloads import ON_CONFLICT, Profile, SqlWorkload
 from objectives.workloads.sql.inputs import derive_input
 from objectives.workloads.sql.lineage import read_query
 from objectives.workloads.sql.notes import input_notes
-from objectives.workloads.sql.planning import ON_CONFLICT, plan_script
+from objectives.workloads.sql.planning import plan_script
 from objectives.workloads.sql.query import Query
 from objectives.workloads.sql.script import read_script
 from objectives.workloads.sql.settings import ColumnSettings, InputSettings, TableSettings
@@ -137,7 +138,7 @@ def _input_settings(document: Document) -> InputSettings:
             given.unique,
             given.recent,
             offset_ms,
-            getattr(given, "time_format", None),
+            given.time_format,
         )
 
     def table(name: str, given: TableSection) -> TableSettings:

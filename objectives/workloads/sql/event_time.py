@@ -127,7 +127,7 @@ def _comparisons(condition: Expression) -> Iterator[tuple[str, Expression, Expre
         yield condition.name, condition.operands[0], condition.operands[1]
 
 
-def _shift_ms(expression: Expression) -> int:
+def shift_ms(expression: Expression) -> int:
     """The interval that the expression adds to its time."""
     if not isinstance(expression, Call) or not expression.operands:
         return 0
@@ -135,7 +135,7 @@ def _shift_ms(expression: Expression) -> int:
     if expression.name in ("+", "-") and last.type.startswith("INTERVAL"):
         own = int(number_in(last) or 0) * (-1 if expression.name == "-" else 1)
         own *= _LONG_MS if "MONTH" in last.type or "YEAR" in last.type else 1
-    return own + _shift_ms(expression.operands[0])
+    return own + shift_ms(expression.operands[0])
 
 
 def _instant_ms(literal: Expression, form: Form | None) -> int | None:
@@ -154,7 +154,7 @@ def _arrange(times: Times, sign: str, left: Expression, right: Expression) -> No
         return
     if theirs:
         if "<" in sign and ours[0].row == theirs[0].row and ours != theirs:
-            _order(times, ours[0].column, theirs[0].column, _shift_ms(left) - _shift_ms(right))
+            _order(times, ours[0].column, theirs[0].column, shift_ms(left) - shift_ms(right))
         return
     calls = {part.name: part for each in (left, right) for part in parts_of(each) if isinstance(part, Call)}
     now_ms = times.start_ms + times.offsets_ms.get(ours[0].column, 0)
@@ -202,7 +202,7 @@ def _orders(times: Times, join: Join) -> Iterator[tuple[list[Ref], list[Ref], in
         lesser, greater = (left, right) if "<" in sign else (right, left)
         ours, theirs = _time_columns(lesser, times), _time_columns(greater, times)
         if sign not in ("=", "<>") and ours and theirs and ours[0].row != theirs[0].row:
-            yield ours, theirs, _shift_ms(lesser) - _shift_ms(greater)
+            yield ours, theirs, shift_ms(lesser) - shift_ms(greater)
 
 
 def _widen_ranges(times: Times, join: Join) -> None:

@@ -172,7 +172,13 @@ def _search(subject: Expression, literal: Mapping[str, Any]) -> Expression:
     ranges = literal["sarg"].get("ranges", ())
     points = [each["upper"]["value"] for each in ranges if each.get("upper", {}).get("boundType") == "OPEN"]
     lowers = [each["lower"]["value"] for each in ranges if each.get("lower", {}).get("boundType") == "OPEN"]
-    if points == lowers and len(points) == len(ranges) - 1:
+    if (
+        points
+        and points == lowers
+        and len(points) == len(ranges) - 1
+        and "lower" not in ranges[0]
+        and "upper" not in ranges[-1]
+    ):
         return call("AND", *(call("<>", subject, _literal(each, type_name(literal["type"]))) for each in points))
     return call("OR", *map(within, ranges), *[call("IS NULL", subject)] * (literal["sarg"].get("nullAs") == "TRUE"))
 

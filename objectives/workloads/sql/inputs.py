@@ -154,7 +154,8 @@ def _build_events(query: Query, settings: InputSettings, entry_bytes: int) -> in
     elif settings.state_bytes:
         events = settings.state_bytes / entry_bytes
     if None not in windows and not settings.prefill_s:  # more would not add to the state
-        events = min(events, settings.rate_eps * (2 * sum(filter(None, windows)) + _SETTLING_MS) / 1000)
+        full_ms = sum(filter(None, windows)) + max(each.due_ms or 0 for each in query.operators)
+        events = min(events, settings.rate_eps * (full_ms + _SETTLING_MS) / 1000)
     return int(round(events, -2)) or 100
 
 

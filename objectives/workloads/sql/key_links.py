@@ -95,10 +95,9 @@ def _carriers(expression: Expression, aggregated: bool) -> Iterator[Ref]:
         kind = expression.declared
         if not is_time(expression) and (kind is None or kind.is_number or kind.root in (*TEXT, "BINARY", "VARBINARY")):
             yield expression
-    elif isinstance(expression, Call) and expression.name not in _TESTS:
-        if aggregated or expression.name != "AGGREGATE":
-            for operand in case_values(expression) or expression.operands:
-                yield from _carriers(operand, aggregated)
+    elif isinstance(expression, Call) and expression.name not in (*_TESTS, *["AGGREGATE"] * (not aggregated)):
+        for operand in case_values(expression) or expression.operands:
+            yield from _carriers(operand, aggregated)
 
 
 def _meets_its_aggregate(*sides: Expression) -> bool:

@@ -49,7 +49,9 @@ class _Lineage:
         self._names = {table.feed: table.name for table in tables}
 
     def follow(self, compiled: Mapping[str, Any]) -> Query:
-        nodes = {each["id"]: Node(each) for each in compiled["nodes"]}
+        # A planner numbers on from its last plan, and a trial's starts at one.
+        before = min(each["id"] for each in compiled["nodes"]) - 1
+        nodes = {each["id"]: Node(each, each["id"] - before) for each in compiled["nodes"]}
         for edge in compiled["edges"]:
             nodes[edge["target"]].inputs.append(nodes[edge["source"]])
         order = graphlib.TopologicalSorter({key: [each["id"] for each in node.inputs] for key, node in nodes.items()})

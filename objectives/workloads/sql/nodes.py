@@ -6,27 +6,29 @@ from functools import cached_property
 from typing import Any
 
 from objectives.workloads.operators import Operator
-from objectives.workloads.sql.expressions import Expression, refs_in
+from objectives.workloads.sql.event_time import shift_ms
+from objectives.workloads.sql.expressions import UNKNOWN, Expression, read_expression, refs_in
 from objectives.workloads.sql.query import Flow
 
 _STATEFUL = re.compile(
     r"(?!local-|lookup-).*(aggregate|join|rank|deduplicate|sort|limit)|match|changelog-normalize|process-table-function"
 )
-_NO_OPERATOR = ("exchange", "union")
 _PERIOD = re.compile(r"PT?(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?")
 
 
 class Node(dict[str, Any]):
-    def __init__(self, written: Mapping[str, Any]) -> None:
+    def __init__(self, written: Mapping[str, Any], number: int) -> None:
         super().__init__({key: value for key, value in written.items() if value is not None})
         self.kind = re.sub(r"^stream-exec-|_\d+$", "", written["type"])
+        self.number = number
         self.inputs: list[Node] = []
         self.flows: list[Flow] = []
         self.keyed_by: tuple[Expression, ...] = ()
 
     @property
     def name(self) -> str:
-        return f"{'SinkMaterializer' if self.kind == 'sink' and self.stateful else self.kind.title().replace('-', '')}[{self['id']}]"
+        kind = "sink-materializer" if self.kind == "sink" and self.stateful else self.kind
+        return f"{kind.title().replace('-', '')}[{self.number}]"
 
     @property
     def stateful(self) -> bool:
@@ -83,6 +85,30 @@ class Node(dict[str, Any]):
         return False in (windowing.get("isRowtime"), bounds.get("isEventTime")) or in_field.get("kind") == "PROCTIME"
 
     @cached_property
+    def due_ms(self) -> int | None:
+        """The event time after which it has emitted rows, if it ever does. None where the clock or the data decides."""
+        before = [each.due_ms for each in self.inputs]
+        if None in before or (self.window_ms and self.on_processing_time) or "gap" in self._window:
+            return None
+        if self.kind == "watermark-assigner":
+            own = abs(shift_ms(read_expression(self["watermarkExpr"], lambda _: UNKNOWN)))
+        elif self.kind == "interval-join" and self.apart_ms:
+            own = max(0, self.apart_ms[0], -self.apart_ms[1])
+        else:
+            own = (self.window_ms or 0) * self.emits_late
+        return own + max(filter(None, before), default=0)
+
+    @property
+    def emits_late(self) -> bool:
+        return self.stateful and "window" in self.kind
+
+    @cached_property
+    def feeding(self) -> tuple["Node", ...]:
+        """The operators just before it."""
+        nearest = (each.feeding if each.kind == "exchange" else (each,) for each in self.inputs)
+        return tuple(each for found in nearest for each in found)
+
+    @cached_property
     def stateful_before(self) -> tuple[str, ...]:
         nearest = (name for each in self.inputs for name in ([each.name] if each.stateful else each.stateful_before))
         return tuple(dict.fromkeys(nearest))
@@ -99,18 +125,20 @@ def describe(node: Node, table_names: Mapping[str, str]) -> Iterator[Operator]:
         columns = (ref.column for ref in refs_in(*expressions))
         return tuple(dict.fromkeys(f"{table_names[each.feed]}.{each.stored}" for each in columns))
 
-    if node.stateful:
+    # A filter's own condition counts too, since it is what starves the operator behind it.
+    flows = node.flows if node.kind.endswith("calc") else [flow for each in node.inputs for flow in each.flows]
+    if node.kind != "exchange":
         yield Operator(
             node.name,
-            True,
+            node.stateful,
             keys=named(node.keyed_by),
-            filters=named(condition for each in node.inputs for flow in each.flows for condition in flow.conditions),
+            filters=named(condition for flow in flows for condition in flow.conditions),
             times=named(node.event_times),
+            inputs=tuple(each.name for each in node.feeding),
             after=node.stateful_before,
-            window_ms=node.window_ms,
+            window_ms=node.window_ms if node.stateful else None,
+            due_ms=node.due_ms,
             on_processing_time=node.on_processing_time,
-            emits_late="window" in node.kind,
+            emits_late=node.emits_late,
             must_match=node.join_spec.get("joinType") in ("INNER", "SEMI"),
         )
-    elif node.kind not in _NO_OPERATOR:
-        yield Operator(node.name, False)

@@ -4,12 +4,11 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from flink_config.errors import InputError
+from objectives.workloads import ON_CONFLICT
 from objectives.workloads.sql.functions import Function, declared_functions
 from objectives.workloads.sql.jvm import planner_jvm
 from objectives.workloads.sql.planner import Plan, Planner
 from objectives.workloads.sql.script import Script
-
-ON_CONFLICT = "table.exec.sink.require-on-conflict"
 
 
 def plan_script(

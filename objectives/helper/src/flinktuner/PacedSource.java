@@ -44,7 +44,7 @@ final class PacedSource extends AbstractStreamOperator<RowData> implements OneIn
         subtask = getRuntimeContext().getTaskInfo().getIndexOfThisSubtask();
         subtasks = getRuntimeContext().getTaskInfo().getNumberOfParallelSubtasks();
         marker = to + 1;
-        Exchange.report("source " + feedFile + " " + subtask);
+        Exchange.report("source " + feedFile + " " + subtask + " " + getOperatorID());
     }
 
     @Override
