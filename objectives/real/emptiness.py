@@ -90,7 +90,7 @@ def _paired(operators: Sequence[Operator], counted: Iterable[OperatorCounts]) ->
     for count in counted:
         if named := re.fullmatch(r"(\w+)\[(\d+)\]", count.name):
             running[named[1]].append((int(named[2]), count))
-    pairs = {}
+    pairs: dict[str, OperatorCounts] = {}
     for kind, found in running.items():
         planned = [each.name for each in operators if each.kind == kind]
         if len(planned) == len(found):

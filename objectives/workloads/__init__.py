@@ -1,7 +1,6 @@
 """What a trial runs. objectives/fingerprint.py names the fields that identify it."""
 
-import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 

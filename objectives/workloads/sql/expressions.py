@@ -209,7 +209,8 @@ def _extraction(name: str, operands: Sequence[Expression], kind: str) -> Express
             separators = [text_in(each) or "" for each in owner.operands[1:]] or [",", "="]
             owner, steps = owner.operands[0], [Step("pair", texts[0], "\0".join(separators).replace("\\", ""))]
         case "ITEM" if isinstance(owner, Call) and owner.name == "SPLIT":
-            owner, steps = owner.operands[0], [Step("part", index - 1, text_in(owner.operands[1]) or ",")]
+            steps = [Step("part", index - 1, text_in(owner.operands[1]) or ",")]
+            owner = owner.operands[0]
         case "ITEM":
             steps = [Step("item", texts[0]) if is_text(operands[1]) else Step("element", index - 1)]
         case "JSON_VALUE" | "JSON_QUERY" | "JSON_EXISTS":

@@ -43,7 +43,12 @@ def link_keys(query: Query, times: Times, tables: Iterable[Table]) -> KeyLinks:
     links = KeyLinks()
 
     def keys_in(*expressions: Expression, aggregated: bool = False) -> list[Ref]:
-        refs = [ref for each in expressions for ref in _carriers(each, aggregated) if ref.column not in times.forms]
+        refs = [
+            ref
+            for each in expressions
+            for ref in carriers(each, aggregated=aggregated)
+            if ref.column not in times.forms
+        ]
         links.columns |= {ref.column: ref for ref in refs}
         return refs
 
@@ -67,7 +72,11 @@ def link_keys(query: Query, times: Times, tables: Iterable[Table]) -> KeyLinks:
     for condition in dict.fromkeys(each for flow in query.flows for each in flow.conditions):
         for part in parts_of(condition):
             is_pair = isinstance(part, Call) and part.name == "=" and not _meets_its_aggregate(*part.operands)
-            if isinstance(part, Call) and is_pair and all(any(_carriers(each, False)) for each in part.operands):
+            if (
+                isinstance(part, Call)
+                and is_pair
+                and all(any(carriers(each, aggregated=False)) for each in part.operands)
+            ):
                 pairs.append((part.operands[0], part.operands[1]))
     for pair in pairs:
         refs = keys_in(*pair, aggregated=True)
@@ -89,7 +98,7 @@ def link_keys(query: Query, times: Times, tables: Iterable[Table]) -> KeyLinks:
     return links
 
 
-def _carriers(expression: Expression, aggregated: bool) -> Iterator[Ref]:
+def carriers(expression: Expression, *, aggregated: bool) -> Iterator[Ref]:
     """The columns whose values make the expression's differ. Those that only choose an arm of a CASE do not."""
     if isinstance(expression, Ref):
         kind = expression.declared
@@ -97,7 +106,7 @@ def _carriers(expression: Expression, aggregated: bool) -> Iterator[Ref]:
             yield expression
     elif isinstance(expression, Call) and expression.name not in (*_TESTS, *["AGGREGATE"] * (not aggregated)):
         for operand in case_values(expression) or expression.operands:
-            yield from _carriers(operand, aggregated)
+            yield from carriers(operand, aggregated=aggregated)
 
 
 def _meets_its_aggregate(*sides: Expression) -> bool:

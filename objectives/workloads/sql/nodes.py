@@ -8,6 +8,7 @@ from typing import Any
 from objectives.workloads.operators import Operator
 from objectives.workloads.sql.event_time import shift_ms
 from objectives.workloads.sql.expressions import UNKNOWN, Expression, read_expression, refs_in
+from objectives.workloads.sql.key_links import carriers
 from objectives.workloads.sql.query import Flow
 
 _STATEFUL = re.compile(
@@ -131,7 +132,7 @@ def describe(node: Node, table_names: Mapping[str, str]) -> Iterator[Operator]:
         yield Operator(
             node.name,
             node.stateful,
-            keys=named(node.keyed_by),
+            keys=named(ref for key in node.keyed_by for ref in carriers(key, aggregated=True)),
             filters=named(condition for flow in flows for condition in flow.conditions),
             times=named(node.event_times),
             inputs=tuple(each.name for each in node.feeding),

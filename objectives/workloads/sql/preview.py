@@ -28,5 +28,5 @@ def generated_rows(
             "flinktuner.Feed",
             file,
         ]
-        done = subprocess.run([*command, *map(str, (built, first, count))], env={}, capture_output=True, check=True)
+        done = subprocess.run(list(map(str, (*command, built, first, count))), env={}, capture_output=True, check=True)
     return [(line[:2].decode(), json.loads(line[2:])) for line in done.stdout.splitlines()]

@@ -20,7 +20,8 @@ _MOST_CHARS = 300
 def refusal(error: Py4JJavaError | InputError, statement: Statement) -> InputError:
     if isinstance(error, InputError):
         return error.at(line=statement.line)
-    messages, cause = [], error.java_exception
+    messages: list[str] = []
+    cause = error.java_exception
     while cause is not None and len(messages) < 20:
         messages.append(cause.getMessage() or "")
         cause = cause.getCause()

@@ -105,7 +105,8 @@ def _add(script: Script, source: Source, start: int, text: str, opening: str) ->
     kind, match = next(found, (None, None))
     parts = re.findall(_PART, match["name"]) if match else []
     name = tuple(part[1:-1].replace("``", "`") if part.startswith("`") else part for part in parts)
-    options, query = {}, ""
+    options: dict[str, str] = {}
+    query = ""
     if opening.startswith(("CREATE", "REPLACE")) and kind != "view":
         text, options = _without_with(text)
     if unfilled := list(PLACEHOLDER.finditer(text)):

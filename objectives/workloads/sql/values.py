@@ -18,7 +18,7 @@ TIME_FORMS = {
     "DATE": "yyyy-MM-dd",
     "TIME_WITHOUT_TIME_ZONE": "HH:mm:ss",
 }
-_USUAL_WIDTH = 1000  # of a range that has one end
+_USUAL_WIDTH = Decimal(1000)  # of a range that has one end
 _MOST_DECIMALS = 9
 
 
