@@ -46,8 +46,8 @@ class BlockedError(InputError):
         self.blockers = list(blockers)
 
     def __str__(self) -> str:
-        first, *others = map(str, self.blockers)
-        return " Also: ".join([f"{first.rstrip('.')}." if others else first, *others])
+        *others, last = map(str, self.blockers)
+        return " Also: ".join([*(f"{each.rstrip('.?')}{'?' if each.endswith('?') else '.'}" for each in others), last])
 
 
 class RefusedError(InputError):

@@ -2,46 +2,68 @@ SET 'pipeline.name' = 'paid-orders';
 
 CREATE TABLE orders (
   order_id BIGINT,
-  customer ROW<id BIGINT, country STRING>,
-  basket STRING,
+  shop_id BIGINT,
+  customer ROW<id BIGINT, region STRING>,
+  status STRING,
   placed_ms BIGINT,
   placed AS TO_TIMESTAMP_LTZ(placed_ms, 3),
+  seen AS PROCTIME(),
   WATERMARK FOR placed AS placed - INTERVAL '5' SECOND
 ) WITH (
   'connector' = 'kafka',
   'topic' = 'orders',
-  'properties.bootstrap.servers' = 'kafka.example:9092',
+  'properties.bootstrap.servers' = '${BROKERS}',
   'properties.sasl.jaas.config' = 'PlainLoginModule required username="flink" password="example-kafka-secret";',
   'format' = 'json'
 );
 
 CREATE TABLE payments (
-  order_id BIGINT,
+  reference STRING,
   amount DECIMAL(10, 2),
   paid TIMESTAMP_LTZ(3) METADATA FROM 'timestamp',
-  kafka_offset BIGINT METADATA FROM 'offset' VIRTUAL,
   WATERMARK FOR paid AS paid - INTERVAL '5' SECOND
 ) WITH (
   'connector' = 'kafka',
   'topic' = 'payments',
-  'properties.bootstrap.servers' = 'kafka.example:9092',
+  'properties.bootstrap.servers' = '${BROKERS}',
   'format' = 'json'
 );
 
-CREATE TABLE paid_orders (
-  order_id BIGINT,
-  country STRING,
-  basket STRING,
-  amount DECIMAL(10, 2)
+CREATE TABLE shops (
+  shop_id BIGINT,
+  town STRING,
+  PRIMARY KEY (shop_id) NOT ENFORCED
 ) WITH (
-  'connector' = 'kafka',
-  'topic' = 'paid-orders',
-  'properties.bootstrap.servers' = 'kafka.example:9092',
-  'format' = 'json'
+  'connector' = 'jdbc',
+  'url' = 'jdbc:postgresql://db.example:5432/shops',
+  'table-name' = 'shops',
+  'password' = '${DB_PASSWORD}',
+  'lookup.cache' = 'PARTIAL',
+  'lookup.partial-cache.max-rows' = '10000'
 );
 
-INSERT INTO paid_orders
-SELECT o.order_id, o.customer.country, o.basket, p.amount
-FROM orders o JOIN payments p
-  ON o.order_id = p.order_id
- AND p.paid BETWEEN o.placed AND o.placed + INTERVAL '30' MINUTE;
+CREATE TABLE spending (
+  customer_id BIGINT,
+  last_town STRING,
+  total DECIMAL(38, 2),
+  PRIMARY KEY (customer_id) NOT ENFORCED
+) WITH (
+  'connector' = 'upsert-kafka',
+  'topic' = 'spending',
+  'properties.bootstrap.servers' = '${BROKERS}',
+  'key.format' = 'json',
+  'value.format' = 'json'
+);
+
+CREATE VIEW confirmed_orders AS
+SELECT o.order_id, o.customer.id AS customer_id, s.town, o.placed
+FROM orders o JOIN shops FOR SYSTEM_TIME AS OF o.seen AS s ON o.shop_id = s.shop_id
+WHERE o.status IN ('CONFIRMED', 'SHIPPED') AND o.customer.region = '${REGION}';
+
+INSERT INTO spending
+SELECT o.customer_id, LAST_VALUE(o.town), SUM(p.amount)
+FROM confirmed_orders o JOIN payments p
+  ON p.reference = CONCAT('order-', CAST(o.order_id AS STRING))
+ AND p.paid BETWEEN o.placed AND o.placed + INTERVAL '30' MINUTE
+WHERE p.amount >= ${LEAST_AMOUNT}
+GROUP BY o.customer_id;

@@ -42,10 +42,15 @@ def why_empty(
                 if columns
                 else _step("fewer keys, so that each repeats often enough to pass", "keys", repeated)
             )
-            yield f"{operator.name} got {got:,} rows{' on one side' * (len(feeding) > 1)} from {events:,} events. {step}"
+            yield (
+                f"{operator.name} got {got:,} rows{' on one side' * (len(feeding) > 1)} from {events:,} events. {step}"
+            )
         elif operator.must_match and is_due(operator) and count.records_out < wanted:
             step = _step("its two sides the same values", "values", operator.keys or operator.filters)
-            yield f"{operator.name} emitted {count.records_out:,} rows for {count.records_in:,}, so the join does not match. {step} The same `keys` on both does that too."
+            yield (
+                f"{operator.name} emitted {count.records_out:,} rows for {count.records_in:,}, so the join does not"
+                f" match. {step} The same `keys` on both does that too."
+            )
         elif (
             operator.emits_late
             and is_due(operator)

@@ -60,7 +60,7 @@ def fill(running: RunningJob, workload: SqlWorkload, on_progress: ProgressListen
 
 
 def grow_to(workload: SqlWorkload, wanted_bytes: int, size_after: Callable[[int, int], int]) -> tuple[int, str | None]:
-    """The events that it took, and why the size was missed, if it was. Only the job can tell what a row leaves in state."""
+    """The events that it took, and why the size was missed if it was. Only the job knows what a row leaves."""
     windows = [each.window_ms for each in workload.operators if each.stateful]
     # Until its windows are full, a job's state says nothing about where it ends.
     full = None if None in windows else _in_hundreds(1.25 * sum(filter(None, windows)) / _event_ms(workload, 1))

@@ -48,7 +48,7 @@ def cluster_options(job: Job, options: Mapping[str, str], cluster: Cluster) -> d
         "-Xlog:gc:file=$FLINK_TUNER_EXCHANGE/gc.log:timemillis:filecount=0",
     ]
     return {
-        # A script that was written before Flink 2.3 has no ON CONFLICT. The plan has said so where production needs one.
+        # A script from before Flink 2.3 has no ON CONFLICT. Where production needs one, planning has stopped already.
         ON_CONFLICT: "false",
         **{key: value for key, value in options.items() if key not in (*JVM_OPTION_KEYS, INTERVAL)},
         **_FIXED,

@@ -8,22 +8,24 @@ from pathlib import Path
 from packaging.version import Version
 
 from flink_config.errors import BlockedError, InputError
+from flink_config.files import FlinkConfig
 from flink_config.files.source import Source
 from flink_config.files.sql import read_sql
+from flink_config.lookup import current_name
 from flink_config.secrets import is_secret, redact_text, secret_values
 from objectives.canonical import digest_of
 from objectives.image import is_built_here
 from objectives.inheritance import inheritable
 from objectives.workloads import ON_CONFLICT, Profile, SqlWorkload
-from objectives.workloads.sql.inputs import derive_input
-from objectives.workloads.sql.lineage import read_query
+from objectives.workloads.sql.data import ColumnError, derive_input
 from objectives.workloads.sql.notes import input_notes
 from objectives.workloads.sql.planning import plan_script
+from objectives.workloads.sql.planning.script import read_script
+from objectives.workloads.sql.planning.variables import PLACEHOLDER, filled, unfilled_message
 from objectives.workloads.sql.query import Query
-from objectives.workloads.sql.script import read_script
+from objectives.workloads.sql.query.lineage import read_query
 from objectives.workloads.sql.settings import ColumnSettings, InputSettings, TableSettings
 from objectives.workloads.sql.tables import Table, column_paths
-from objectives.workloads.sql.variables import PLACEHOLDER, filled, unfilled_message
 from tuner.experiment.baseline import Baseline
 from tuner.experiment.document import Document
 from tuner.experiment.schema import ColumnSection, TableSection
@@ -39,15 +41,17 @@ def load_sql_workload(document: Document, path: Path, baseline: Baseline) -> Sql
     names = {found[1] for found in PLACEHOLDER.finditer(written.text)}
     values = {name: os.environ[name] for name in names if name in os.environ} | section.variables
     source = filled(written, values)
-    secrets = frozenset(secret_values({"script": source.text}) | {v for name, v in values.items() if is_secret(name)})
-    options, script = _own_options(source), read_script(source)
+    found = secret_values({"script": source.text}) | {value for name, value in values.items() if is_secret(name)}
+    secrets = frozenset(each for each in found if not PLACEHOLDER.search(each))
+    own, script = read_sql(source), read_script(source)
+    options = {key: value for key, value in inheritable(own.options).items() if not PLACEHOLDER.search(value)}
     jars = tuple(document.file(jar, "workload", "jars") for jar in section.jars)
     # Where production's Flink would refuse the script, that is said. Otherwise it may be written for an older one.
     strict = baseline.flink_version is not None and Version(baseline.flink_version) >= _ON_CONFLICT_SINCE
     planned_with = {ON_CONFLICT: str(strict).lower(), **baseline.options, **options}
     plan = plan_script(script, planned_with, jars, own_image=not is_built_here(baseline.container.image))
 
-    blockers = [*_setting_blockers(source), *plan.blockers]
+    blockers = [*_setting_blockers(source, own), *plan.blockers]
     query = read_query(plan.compiled, plan.tables) if plan.compiled and not blockers else Query()
     if not blockers and not (query.scanned and any(each.stateful for each in query.operators)):
         blockers.append(InputError(_NO_STATE if query.scanned else "its queries read no table, so there is no input"))
@@ -61,11 +65,8 @@ def load_sql_workload(document: Document, path: Path, baseline: Baseline) -> Sql
     settings = _input_settings(document)
     try:
         derived = derive_input(query, read, settings)
-    except InputError as error:
-        if error.file:
-            raise
-        table, _, column = (error.key or "").partition("\0")
-        raise document.error(error.message, "workload", "tables", table, "columns", column) from None
+    except ColumnError as error:
+        raise document.error(str(error), "workload", "tables", error.table, "columns", error.column) from None
     state_bytes = section.state or derived.build_events * derived.entry_bytes
     return SqlWorkload(
         tuple(plan.statements),
@@ -84,17 +85,13 @@ def load_sql_workload(document: Document, path: Path, baseline: Baseline) -> Sql
     )
 
 
-def _own_options(source: Source) -> dict[str, str]:
-    return {key: value for key, value in inheritable(read_sql(source).options).items() if not PLACEHOLDER.search(value)}
-
-
-def _setting_blockers(source: Source) -> Iterator[InputError]:
-    own = read_sql(source)
+def _setting_blockers(source: Source, own: FlinkConfig) -> Iterator[InputError]:
     if own.options.get(_MODE, "").lower() == "batch":
         yield InputError("a batch job keeps no RocksDB state", line=own.line_of(_MODE))
-    for key, value in inheritable(own.options).items():
-        if (unfilled := PLACEHOLDER.search(value)) and key != "pipeline.name":
-            yield InputError(unfilled_message(unfilled[1]), line=own.line_of(key))
+    for entry in (each for section in own.sections for each in section.entries):
+        unfilled = PLACEHOLDER.search(entry.value)
+        if unfilled and inheritable({current_name(entry.key): "1"}) and entry.key != "pipeline.name":
+            yield InputError(unfilled_message(unfilled[1]), line=source.line_at(entry.start))
 
 
 def _section_blockers(document: Document, read: Collection[Table], *, complete: bool) -> Iterator[InputError]:

@@ -1,1 +1,1 @@
-"""A user's SQL script as a workload: their queries unchanged, on paced sources and discarding sinks."""
+"""A user's SQL script: `planning` has Flink plan it, `query` reads that plan, and `data` derives its input."""

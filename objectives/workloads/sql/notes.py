@@ -1,14 +1,14 @@
-"""Tells a reader what was replaced in a script, and what was assumed about its data. No value of the script's is named."""
+"""Tells a reader what was replaced in a script and assumed about its data. It names no value of the script's."""
 
 from collections.abc import Iterable, Iterator, Mapping
 
 from objectives.workloads import InputNotes
 from objectives.workloads.feed import EPOCH_MS
-from objectives.workloads.sql.expressions import Column
-from objectives.workloads.sql.inputs import Input
-from objectives.workloads.sql.planner import Plan
+from objectives.workloads.sql.data import Input
+from objectives.workloads.sql.planning.planner import Plan
+from objectives.workloads.sql.planning.script import Script
 from objectives.workloads.sql.query import Query
-from objectives.workloads.sql.script import Script
+from objectives.workloads.sql.query.expressions import Column
 from objectives.workloads.sql.settings import DEFAULT_KEYS, InputSettings
 from objectives.workloads.sql.tables import Table, column_paths
 
@@ -76,9 +76,15 @@ def _about_values(tables: Mapping[str, Table], query: Query, derived: Input, set
         return _names(tables, filter(is_derived, columns))
 
     if filtered := generated(derived.filtered):
-        yield f"{listed(filtered)}: the values pass the query's conditions. If many rows fail them in production, give `values` or a `sample`."
+        yield (
+            f"{listed(filtered)}: the values pass the query's conditions."
+            " If many rows fail them in production, give `values` or a `sample`."
+        )
     if chancy := generated(derived.left_to_chance):
-        yield f"{listed(chancy)}: no values could be derived for a condition, so rows pass it only by chance. Give `values`."
+        yield (
+            f"{listed(chancy)}: no values could be derived for a condition, so rows pass it only by chance."
+            " Give `values`."
+        )
     if parents := generated(derived.parents):
         yield f"{listed(parents)}: each row brings a new key, and the rows that are joined to it refer to a recent one."
     if any(feed not in derived.samples for feed in query.scanned):
@@ -92,9 +98,19 @@ def _about_values(tables: Mapping[str, Table], query: Query, derived: Input, set
         yield "All source tables get the same share of the rate. `weight` changes that."
     for feed, each in derived.feeds.items():
         if each.changes:
-            yield f"{tables[feed].name}: {each.changes.updates:.0%} of its rows are updates and {each.changes.deletes:.0%} deletes, once each key is inserted. `updates` and `deletes` change that."
+            yield (
+                f"{tables[feed].name}: {each.changes.updates:.0%} of its rows are updates and"
+                f" {each.changes.deletes:.0%} deletes, once each key is inserted. `updates` and `deletes` change that."
+            )
     if query.looked_up:
-        yield f"Lookups in {listed(tables[feed].name for feed in query.looked_up)} find every key at once, so the lookup's delay was not measured."
+        yield (
+            f"Lookups in {listed(tables[feed].name for feed in query.looked_up)} find every key at once, so the"
+            " lookup's delay was not measured."
+        )
+    if both := [tables[feed].name for feed in query.written if feed in query.scanned or feed in query.looked_up]:
+        yield (
+            f"{listed(both)}: the script writes and reads it. Its readers get generated rows, not those that it writes."
+        )
     if derived.always_null:
         yield f"{listed(derived.always_null)}: always NULL, because values of this type cannot be generated."
 
@@ -103,7 +119,8 @@ def _about_samples(tables: Mapping[str, Table], derived: Input) -> Iterator[str]
     for feed, sample in derived.samples.items():
         table, paths = tables[feed], list(column_paths(tables[feed].columns))
         parts = [
-            f"{table.name}: value shares, lengths and compressibility come from {len(sample.rows):,} rows of {sample.path.name}."
+            f"{table.name}: value shares, lengths and compressibility come from"
+            f" {len(sample.rows):,} rows of {sample.path.name}."
         ]
         if grown := [each.stored for each in derived.learnt.keys if each.feed == feed and derived.learnt.grows(each)]:
             parts.append(f"Keys that grow beyond the sample's: {listed(grown)}.")
@@ -122,9 +139,15 @@ def _about_time(
     longest = max((each.window_ms or 0 for each in query.operators if not each.on_processing_time), default=0)
     built_ms = 1000 * derived.build_events / settings.rate_eps
     if longest and not rate_given:
-        yield f"Windows hold what {settings.rate_eps:,.0f} events a second would put in them. Give `rate` as a number to use production's."
+        yield (
+            f"Windows hold what {settings.rate_eps:,.0f} events a second would put in them."
+            " Give `rate` as a number to use production's."
+        )
     if built_ms < longest and not settings.state_bytes:
-        yield f"The state is built from {duration(built_ms)} of input, and the longest window is {duration(longest)}. `prefill` or `state` builds more."
+        yield (
+            f"The state is built from {duration(built_ms)} of input, and the longest window is {duration(longest)}."
+            " `prefill` or `state` builds more."
+        )
     if derived.times.start_ms != EPOCH_MS:
         yield "Event time starts where the query's conditions on it are met."
     if guessed := _names(
@@ -135,4 +158,7 @@ def _about_time(
             if not getattr(settings.of(tables[each.feed].name).columns.get(each.stored), "time_format", None)
         ),
     ):
-        yield f"{listed(guessed)}: written as SQL's timestamp or as epoch milliseconds, which is a guess. `time_format` changes that."
+        yield (
+            f"{listed(guessed)}: written as SQL's timestamp or as epoch milliseconds, which is a guess."
+            " `time_format` changes that."
+        )

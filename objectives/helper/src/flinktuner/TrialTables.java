@@ -122,7 +122,8 @@ public final class TrialTables implements DynamicTableSourceFactory, DynamicTabl
 
         @Override
         public ChangelogMode getChangelogMode(ChangelogMode requested) {
-            return requested.equals(ChangelogMode.insertOnly()) ? requested : changelog(table, UPSERT);
+            boolean upserts = Boolean.parseBoolean(table.getCatalogTable().getOptions().get("upserts"));
+            return requested.equals(ChangelogMode.insertOnly()) && !upserts ? requested : changelog(table, UPSERT);
         }
 
         @Override

@@ -33,4 +33,4 @@ def filled(source: Source, values: Mapping[str, str]) -> Source:
 
 
 def unfilled_message(name: str) -> str:
-    return f"${{{name}}} has no value; give it as workload.variables.{name}, or set it in the environment"
+    return f"${{{name}}} has no value; set it in the environment, or give it as workload.variables.{name}"

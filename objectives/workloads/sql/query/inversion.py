@@ -1,22 +1,24 @@
 """Works out what columns must hold for an expression to give a wanted text or number."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 
-from objectives.workloads.sql.expressions import (
+from objectives.workloads.sql.query.expressions import (
     CASTS,
     Call,
     Column,
     Expression,
     Literal,
     Ref,
+    is_time,
     number_in,
     refs_in,
     text_in,
 )
-from objectives.workloads.sql.patterns import KEY
+from objectives.workloads.sql.query.patterns import KEY
+from objectives.workloads.sql.tables import TEXT
 
 # These leave a value that is already in their form as it is.
 _KEEPING = (
@@ -25,6 +27,7 @@ _KEEPING = (
     *("LOWER", "UPPER", "INITCAP", "LTRIM", "RTRIM", "BTRIM", "REPLACE", "REGEXP_REPLACE", "URL_DECODE"),
     *("LEFT", "RIGHT", "GREATEST", "LEAST"),
 )
+_TESTS = ("=", "<>", "<", "<=", ">", ">=", "LIKE", "IS NULL", "IS NOT NULL")
 _CUTS = ("SUBSTRING", "SUBSTR")
 
 
@@ -132,3 +135,14 @@ def linear(expression: Expression, *, loosely: bool = False) -> Linear | None:
         below = int(constant) if name not in _CUTS else 10 ** min(15, int(constant)) if len(others) > 1 else None
         return Linear(ref, factor, offset, below)
     return None
+
+
+def carriers(expression: Expression, *, aggregated: bool) -> Iterator[Ref]:
+    """The columns whose values make the expression's differ. Those that only choose an arm of a CASE do not."""
+    if isinstance(expression, Ref):
+        kind = expression.declared
+        if not is_time(expression) and (kind is None or kind.is_number or kind.root in (*TEXT, "BINARY", "VARBINARY")):
+            yield expression
+    elif isinstance(expression, Call) and expression.name not in (*_TESTS, *["AGGREGATE"] * (not aggregated)):
+        for operand in case_values(expression) or expression.operands:
+            yield from carriers(operand, aggregated=aggregated)

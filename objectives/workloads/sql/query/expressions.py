@@ -12,6 +12,7 @@ from objectives.workloads.sql.tables import DataType, Table
 
 _MOST_NODES = 5000  # of one expression, which views on views can double again and again
 _NUMBER_TYPES = ("TINYINT", "SMALLINT", "INT", "BIGINT", "DECIMAL", "FLOAT", "DOUBLE", "INTERVAL")
+_MONTH_MS = 30 * 86_400_000
 CASTS = ("CAST", "TRY_CAST", "REINTERPRET")
 
 
@@ -233,3 +234,14 @@ def _extraction(name: str, operands: Sequence[Expression], kind: str) -> Express
         return None
     piece = _inside(owner, steps, kind)
     return None if piece is UNKNOWN else call("IS NOT NULL", piece) if name == "JSON_EXISTS" else piece
+
+
+def shift_ms(expression: Expression) -> int:
+    """The interval that the expression adds to its time."""
+    if not isinstance(expression, Call) or not expression.operands:
+        return 0
+    own, last = 0, expression.operands[-1]
+    if expression.name in ("+", "-") and last.type.startswith("INTERVAL"):
+        own = int(number_in(last) or 0) * (-1 if expression.name == "-" else 1)
+        own *= _MONTH_MS if "MONTH" in last.type or "YEAR" in last.type else 1
+    return own + shift_ms(expression.operands[0])

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from objectives.workloads.operators import Operator
-from objectives.workloads.sql.expressions import UNKNOWN, Expression, with_rows
+from objectives.workloads.sql.query.expressions import UNKNOWN, Expression, with_rows
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,9 @@ from functools import cached_property
 from typing import Any
 
 from objectives.workloads.operators import Operator
-from objectives.workloads.sql.event_time import shift_ms
-from objectives.workloads.sql.expressions import UNKNOWN, Expression, read_expression, refs_in
-from objectives.workloads.sql.key_links import carriers
 from objectives.workloads.sql.query import Flow
+from objectives.workloads.sql.query.expressions import UNKNOWN, Expression, read_expression, refs_in, shift_ms
+from objectives.workloads.sql.query.inversion import carriers
 
 _STATEFUL = re.compile(
     r"(?!local-|lookup-).*(aggregate|join|rank|deduplicate|sort|limit)|match|changelog-normalize|process-table-function"

@@ -7,15 +7,15 @@ time bound. On fixed keys the partners of a hot key would multiply for as long a
 
 import math
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from objectives.workloads import feed
-from objectives.workloads.sql.event_time import Times, apart_ms
-from objectives.workloads.sql.expressions import Call, Column, parts_of, refs_in
-from objectives.workloads.sql.key_links import KeyLinks
-from objectives.workloads.sql.learning import Learnt, Texture
+from objectives.workloads.sql.data.event_time import Times, apart_ms
+from objectives.workloads.sql.data.key_links import KeyLinks
+from objectives.workloads.sql.data.learning import Learnt, Texture
 from objectives.workloads.sql.query import Query
+from objectives.workloads.sql.query.expressions import Call, Column, Ref, parts_of, refs_in
 from objectives.workloads.sql.settings import DEFAULT_KEYS, ColumnSettings, InputSettings
 from objectives.workloads.sql.tables import TEXT, Table
 
@@ -73,6 +73,23 @@ class KeyPlanner:
         self.parents: list[Column] = []
         for domain in dict.fromkeys(links.domains[column] for column in links.columns):
             self._plan(domain)
+
+    def never_meeting(self) -> Iterator[tuple[Column, Column]]:
+        """The sides of a join that were both given values, and have none in common. An outer join would hide that."""
+
+        def values(column: Column) -> set[str] | None:
+            own = self._given(column).values or self._learnt.own_values.get(column)
+            return {str(each).strip() for each in own} if own else None
+
+        for join, _, _ in self._links.joins:
+            for left, right in join.pairs:
+                if isinstance(left, Ref) and isinstance(right, Ref) and not join.needs_misses:
+                    for one, other in ((left.column, right.column), (right.column, left.column)):
+                        listed, theirs = values(one), values(other)
+                        if listed and theirs is None and self._given(other).chooses_values:
+                            theirs = {each for each in listed if each.isdigit()}  # it has generated numbers
+                        if listed and theirs is not None and not listed & theirs:
+                            yield one, other
 
     def _given(self, column: Column) -> ColumnSettings:
         table = self._streams[column.feed].table

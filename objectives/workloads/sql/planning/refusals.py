@@ -5,14 +5,14 @@ import re
 from py4j.protocol import Py4JJavaError
 
 from flink_config.errors import InputError
-from objectives.workloads.sql.script import Statement
+from objectives.workloads.sql.planning.script import Statement
 
 _DECLARE = "no catalog is contacted, so declare it in the script with CREATE TABLE"
 _STEPS = {
     r"No match found for function signature": "if it is your own, declare it with CREATE FUNCTION and name its jar"
     " under workload.jars",
     r"Object '.*' not found|Cannot find table|Source table .* not found": _DECLARE,
-    r"upsert key that differs": "production's Flink needs an ON CONFLICT clause here, such as ON CONFLICT DO DEDUPLICATE",
+    r"upsert key that differs": "production's Flink needs a clause such as ON CONFLICT DO DEDUPLICATE here",
 }
 _MOST_CHARS = 300
 
@@ -34,6 +34,8 @@ def refusal(error: Py4JJavaError | InputError, statement: Statement) -> InputErr
     message = re.sub(r'"[^"]*\\\'.*"', "a quoted value", message)
     if detail := re.search(r"Cause: .*", innermost):
         message += f" {detail[0]}"
+    if called := re.search(r"Invalid function call:\s*(.*)", "\n".join(messages)):
+        message = f"{called[1]}: {message}"
     step = next((f"; {step}" for form, step in _STEPS.items() if re.search(form, message)), "")
     line = statement.line + min(int(place[1]) - 1 if place else 0, statement.text.count("\n"))
     return InputError(message[:_MOST_CHARS].rstrip(".") + step, line=line)

@@ -10,23 +10,24 @@ from decimal import Decimal
 from typing import Any
 
 from objectives.workloads import feed
-from objectives.workloads.sql.conditions import Wish
-from objectives.workloads.sql.event_time import Times
-from objectives.workloads.sql.expressions import Column, Literal, Step, number_in
-from objectives.workloads.sql.keys import Key, salt
-from objectives.workloads.sql.learning import Learnt, Texture
-from objectives.workloads.sql.patterns import KEY, regex_example
-from objectives.workloads.sql.pieces import Pieces
-from objectives.workloads.sql.samples import parsed_json
+from objectives.workloads.sql.data.conditions import Wish
+from objectives.workloads.sql.data.event_time import Times
+from objectives.workloads.sql.data.keys import Key, salt
+from objectives.workloads.sql.data.learning import Learnt, Texture
+from objectives.workloads.sql.data.pieces import Pieces
+from objectives.workloads.sql.data.samples import parsed_json
+from objectives.workloads.sql.data.values import TIME_FORMS, escaped, literal, time_slot, within
+from objectives.workloads.sql.query.expressions import Column, Literal, Step, number_in
+from objectives.workloads.sql.query.patterns import KEY, regex_example
 from objectives.workloads.sql.settings import DEFAULT_KEYS, ColumnSettings, InputSettings
 from objectives.workloads.sql.tables import STRING, TEXT, DataType, Table
-from objectives.workloads.sql.values import TIME_FORMS, escaped, literal, time_slot, within
 
 GENERATED = object()  # in place of a sample's value
 _BYTES = ("BINARY", "VARBINARY")
 _JSON_TYPES = {"BOOLEAN": DataType("BOOLEAN"), "INT": DataType("INTEGER"), "DOUBLE": DataType("DOUBLE")}
 _KEY_DIGITS = 6
 _ELEMENTS = 2
+_FEW = 1000
 
 
 @dataclass(frozen=True)
@@ -219,7 +220,12 @@ class Rows:
         key, has_range = self._derived.keys.get(column), wish.low is not None or wish.high is not None
         if has_range and (wish.low == wish.high or not (key or given.chooses_values)):
             return within(wish, kind)
-        key = key or self._plain_key(kind, column, given)
+        if key is None:
+            key = self._plain_key(kind, column, given)
+            # The smallest numbers are the most frequent ones.
+            shunned = [int(each) for each in wish.unlike if isinstance(each, Decimal) and 0 < each < _FEW]
+            if shunned and not given.chooses_values and max(shunned) < kind.largest:
+                key = replace(key, first=max(shunned) + 1, different=min(key.different, kind.largest - max(shunned)))
         if has_range and not ((wish.low or 0) <= 1 and wish.high is None):
             count = min(key.different, self._settings.keys or DEFAULT_KEYS)
             first = (

@@ -8,7 +8,7 @@ from typing import Literal
 from flink_config.errors import InputError
 from flink_config.files.source import Source
 from flink_config.files.sql import statements
-from objectives.workloads.sql.variables import PLACEHOLDER, unfilled_message
+from objectives.workloads.sql.planning.variables import PLACEHOLDER, unfilled_message
 
 Kind = Literal["catalog", "database", "use catalog", "use", "table", "view", "function", "drop", "insert", "query"]
 

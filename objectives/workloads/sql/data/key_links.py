@@ -1,17 +1,14 @@
 """Finds the columns that state is keyed by, and which of them must take their values together."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from fractions import Fraction
 
-from objectives.workloads.sql.conditions import COMPARISONS
-from objectives.workloads.sql.event_time import Times
-from objectives.workloads.sql.expressions import Call, Column, Expression, Ref, Step, is_time, parts_of, refs_in, row_of
-from objectives.workloads.sql.inversion import case_values, gives, linear, needs
+from objectives.workloads.sql.data.event_time import Times
 from objectives.workloads.sql.query import Join, Query
-from objectives.workloads.sql.tables import TEXT, Table
-
-_TESTS = (*COMPARISONS, "LIKE", "IS NULL", "IS NOT NULL")
+from objectives.workloads.sql.query.expressions import Call, Column, Expression, Ref, Step, parts_of, refs_in, row_of
+from objectives.workloads.sql.query.inversion import carriers, gives, linear, needs
+from objectives.workloads.sql.tables import Table
 
 
 class Groups(dict[Column, tuple[Column, ...]]):
@@ -37,6 +34,7 @@ class KeyLinks:
     shapes: dict[Column, str] = field(default_factory=dict)
     lines: dict[Column, tuple[int, int]] = field(default_factory=dict)  # its first number, and the step to the next
     most: dict[Column, int] = field(default_factory=dict)
+    unsure: dict[Column, None] = field(default_factory=dict)  # they meet through a function that cannot be undone
 
 
 def link_keys(query: Query, times: Times, tables: Iterable[Table]) -> KeyLinks:
@@ -98,17 +96,6 @@ def link_keys(query: Query, times: Times, tables: Iterable[Table]) -> KeyLinks:
     return links
 
 
-def carriers(expression: Expression, *, aggregated: bool) -> Iterator[Ref]:
-    """The columns whose values make the expression's differ. Those that only choose an arm of a CASE do not."""
-    if isinstance(expression, Ref):
-        kind = expression.declared
-        if not is_time(expression) and (kind is None or kind.is_number or kind.root in (*TEXT, "BINARY", "VARBINARY")):
-            yield expression
-    elif isinstance(expression, Call) and expression.name not in (*_TESTS, *["AGGREGATE"] * (not aggregated)):
-        for operand in case_values(expression) or expression.operands:
-            yield from carriers(operand, aggregated=aggregated)
-
-
 def _meets_its_aggregate(*sides: Expression) -> bool:
     aggregated = any(isinstance(part, Call) and part.name == "AGGREGATE" for each in sides for part in parts_of(each))
     return aggregated and len({ref.column for ref in refs_in(*sides)}) == 1
@@ -119,6 +106,9 @@ def _match_forms(links: KeyLinks, left: Expression, right: Expression) -> None:
     for side in (left, right):
         links.shapes |= {ref.column: shape for ref, shape in needs(side, text) or ()}
     one, other = linear(left, loosely=True), linear(right, loosely=True)
+    opaque = [side for side, line in ((left, one), (right, other)) if not line and needs(side, text) is None]
+    if opaque and len({each.name for each in opaque if isinstance(each, Call)}) == len(opaque):  # not on both sides
+        links.unsure |= dict.fromkeys(ref.column for ref in refs_in(*opaque))
     if not (one and other) or one.ref.column == other.ref.column:
         return
     if other.ref.column in links.lines:

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
 
-from objectives.workloads.sql.conditions import Solver, Wishes, with_wishes
-from objectives.workloads.sql.expressions import Column, refs_in
+from objectives.workloads.sql.data.conditions import Solver, Wishes, with_wishes
 from objectives.workloads.sql.query import Query
+from objectives.workloads.sql.query.expressions import Column, refs_in
 
 # Ways to meet a role's conditions, such as the values of an IN list. Its rows take them in turn.
 Role = list[Wishes]

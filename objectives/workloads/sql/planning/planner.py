@@ -10,10 +10,10 @@ from typing import Any
 from py4j.protocol import Py4JJavaError
 
 from flink_config.errors import InputError
-from objectives.workloads.sql.functions import Function, stand_in_function
-from objectives.workloads.sql.refusals import refusal
-from objectives.workloads.sql.script import Script, Statement, quoted
-from objectives.workloads.sql.stand_ins import stand_in
+from objectives.workloads.sql.planning.functions import Function, stand_in_function
+from objectives.workloads.sql.planning.refusals import refusal
+from objectives.workloads.sql.planning.script import Script, Statement, quoted
+from objectives.workloads.sql.planning.stand_ins import stand_in
 from objectives.workloads.sql.tables import Table
 
 # Flink 1.20 takes these as names, and the planner's Flink does not.
@@ -38,7 +38,7 @@ class Planner:
         settings = gateway.jvm.org.apache.flink.configuration.Configuration.fromMap(dict(options))
         builder = api.EnvironmentSettings.newInstance().inStreamingMode().withConfiguration(settings)
         self._gateway, self._functions, self._tables = gateway, functions, api.TableEnvironment.create(builder.build())
-        self._job, self._plan = self._tables.createStatementSet(), Plan()
+        self._plan = Plan()
         self._catalog_types: dict[str, str] = {}
         self._inserts: list[tuple[Statement, Any]] = []
 
@@ -49,10 +49,9 @@ class Planner:
                 self._take(index, self._with_old_names_quoted(statement))
             except (Py4JJavaError, InputError) as error:
                 # A statement that only lacks what an earlier blocker would have made is no further blocker.
-                if not any(
-                    re.search(rf"(?<!\w){re.escape(name)}(?!\w)", refusal(error, statement).message) for name in unmade
-                ):
-                    self._plan.blockers.append(refusal(error, statement))
+                blocker = refusal(error, statement)
+                if not any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", blocker.message) for name in unmade):
+                    self._plan.blockers.append(blocker)
                 unmade.update(statement.name[-1:] if statement.kind != "insert" else ())
         if self._inserts:
             self._compile()
@@ -60,15 +59,25 @@ class Planner:
 
     def _compile(self) -> None:
         try:
-            self._plan.compiled = json.loads(self._job.compilePlan().asJsonString())
+            self._plan.compiled = self._compiled([operation for _, operation in self._inserts])
         except Py4JJavaError as error:
             blockers = []
             for statement, operation in self._inserts:
                 try:
-                    self._tables.compilePlan([operation])
+                    self._compiled([operation])
                 except Py4JJavaError as own:
                     blockers.append(refusal(own, statement))
             self._plan.blockers += blockers or [refusal(error, self._inserts[0][0])]
+
+    def _compiled(self, operations: list[Any]) -> Any:
+        planner = self._tables.getPlanner()
+        compiled = planner.compilePlan(operations)
+        try:
+            planner.translatePlan(compiled)  # Flink refuses some queries only here
+        except Py4JJavaError as error:
+            if "StandInFunctions" not in str(error):  # a stand-in lacks methods that the user's function may have
+                raise
+        return json.loads(compiled.asJsonString())
 
     def _with_old_names_quoted(self, statement: Statement) -> Statement:
         def requoted(text: str) -> str:
@@ -148,7 +157,6 @@ class Planner:
 
     def _insert(self, statement: Statement, text: str) -> None:
         operation = self._parse(text)
-        self._job.addInsertSql(text)
         self._inserts.append((statement, operation))
         self._plan.statements.append(text)
 

@@ -9,8 +9,9 @@ from decimal import Decimal
 from itertools import permutations
 
 from objectives.workloads.feed import EPOCH_MS, SQL_TIME
-from objectives.workloads.sql.conditions import COMPARISONS, MIRRORED
-from objectives.workloads.sql.expressions import (
+from objectives.workloads.sql.data.conditions import COMPARISONS, MIRRORED
+from objectives.workloads.sql.query import Join, Query
+from objectives.workloads.sql.query.expressions import (
     CASTS,
     Call,
     Column,
@@ -22,10 +23,10 @@ from objectives.workloads.sql.expressions import (
     number_in,
     parts_of,
     refs_in,
+    shift_ms,
     text_in,
 )
-from objectives.workloads.sql.inversion import case_values, concatenated, split_among, subject_of
-from objectives.workloads.sql.query import Join, Query
+from objectives.workloads.sql.query.inversion import case_values, concatenated, split_among, subject_of
 
 # A pattern of Java's DateTimeFormatter, or how many units of an epoch number make a second.
 Form = str | Decimal
@@ -42,6 +43,7 @@ class Times:
     of_events: set[Column] = field(default_factory=set)
     offsets_ms: dict[Column, int] = field(default_factory=dict)
     start_ms: int = EPOCH_MS
+    earliest_ms: dict[Column, int] = field(default_factory=dict)  # that the conditions allow
     guessed: list[Column] = field(default_factory=list)
 
 
@@ -57,10 +59,11 @@ def read_times(query: Query) -> Times:
             times.forms[refs[0].column] = SQL_TIME if is_text(refs[0]) else Decimal(1000)
             times.guessed.append(refs[0].column)
         times.of_events |= {ref.column for ref in _time_columns(expression, times)}
-    for condition in dict.fromkeys(each for flow in query.flows for each in flow.conditions):
-        for sign, left, right in _comparisons(condition):
-            _arrange(times, sign, left, right)
-            _arrange(times, MIRRORED[sign], right, left)
+    conditions = dict.fromkeys(each for flow in query.flows for each in flow.conditions)
+    written = [each for condition in conditions for each in _comparisons(condition)]
+    both_ways = [*written, *((MIRRORED[sign], right, left) for sign, left, right in written)]
+    for comparison in sorted(both_ways, key=lambda each: "<" in each[0]):  # lower bounds first
+        _arrange(times, *comparison)
     for join in query.joins:
         _widen_ranges(times, join)
     return times
@@ -127,17 +130,6 @@ def _comparisons(condition: Expression) -> Iterator[tuple[str, Expression, Expre
         yield condition.name, condition.operands[0], condition.operands[1]
 
 
-def shift_ms(expression: Expression) -> int:
-    """The interval that the expression adds to its time."""
-    if not isinstance(expression, Call) or not expression.operands:
-        return 0
-    own, last = 0, expression.operands[-1]
-    if expression.name in ("+", "-") and last.type.startswith("INTERVAL"):
-        own = int(number_in(last) or 0) * (-1 if expression.name == "-" else 1)
-        own *= _LONG_MS if "MONTH" in last.type or "YEAR" in last.type else 1
-    return own + shift_ms(expression.operands[0])
-
-
 def _instant_ms(literal: Expression, form: Form | None) -> int | None:
     if isinstance(form, Decimal) and (number := number_in(literal)) is not None:
         return int(1000 * number / form) if number > 10**6 else None
@@ -170,14 +162,14 @@ def _arrange(times: Times, sign: str, left: Expression, right: Expression) -> No
         recent = (">" in sign) != any(isinstance(part, Call) and part.name in _NOW for part in parts_of(left))
         wanted_ms = _FUTURE_MS if recent and sign != "=" else now_ms
     elif (limit_ms := _instant_ms(right, times.forms.get(ours[0].column))) is not None:
-        if sign != "=" and COMPARISONS[sign](now_ms + _HOUR_MS * ("<" in sign), limit_ms):
-            return
-        wanted_ms = (
-            limit_ms - _LONG_MS
-            if "<" in sign
-            else limit_ms + 24 * _HOUR_MS * (sign == ">" and left.type.startswith("DATE")) + 1000 * (sign == ">")
-        )
-        wanted_ms = now_ms if "<" in sign and now_ms < limit_ms else wanted_ms
+        column = ours[0].column
+        if sign == ">":
+            limit_ms += 24 * _HOUR_MS if left.type.startswith("DATE") else 1000
+        if "<" in sign:
+            wanted_ms = now_ms if now_ms < limit_ms else times.earliest_ms.get(column, limit_ms - _LONG_MS)
+        else:
+            times.earliest_ms[column] = limit_ms
+            wanted_ms = limit_ms if sign == "=" else max(now_ms, limit_ms)
     else:
         return
     if times.of_events & {ref.column for ref in ours} or not times.of_events:

@@ -4,13 +4,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from flink_config.errors import InputError
-from objectives.workloads.sql.script import Statement, quoted
+from objectives.workloads.sql.planning.script import Statement, quoted
+from objectives.workloads.sql.planning.variables import PLACEHOLDER, unfilled_message
 from objectives.workloads.sql.tables import TEXT, Changelog, DataType, Table
-from objectives.workloads.sql.variables import PLACEHOLDER, unfilled_message
 
 _CHANGE_FORMATS = ("debezium", "canal", "maxwell", "ogg", "changelog")
 # A table with a primary key in one of these is read as a stream of changes.
 _TABLE_STORES = ("paimon", "fluss", "hudi", "table-store")
+_NEVER_UPSERTING = ("blackhole", "print", "kafka", "filesystem")
 _PARTIAL = "lookup.partial-cache."
 _OLD_CACHE_KEYS = {
     "lookup.cache.max-rows": _PARTIAL + "max-rows",
@@ -56,6 +57,8 @@ def stand_in(operation: Any, statement: Statement, feed: str, catalog_type: str,
     changelog = _changelog(connector, given, keyed=bool(key)) or (parent.changelog if parent else "")
     cache, cache_options = _cache(given)
     options = inherited | cache_options | {"connector": "flink-tuner", "feed": feed, "changelog": changelog}
+    # As the user's sink would, it then takes updates by key even from a query that only inserts.
+    options["upserts"] = str(bool(key) and connector not in _NEVER_UPSERTING).lower()
     identifier = operation.getTableIdentifier()
     settings = ", ".join(f"'{name}' = '{value}'" for name, value in sorted(options.items()))
     ddl = (

@@ -10,23 +10,31 @@ from flink_config.errors import BlockedError, InputError
 from objectives.workloads import feed
 from objectives.workloads.builtin import ENTRY_OVERHEAD_BYTES
 from objectives.workloads.feed import Changes, Feed
-from objectives.workloads.sql.conditions import Solver
-from objectives.workloads.sql.event_time import Times, read_times
-from objectives.workloads.sql.expressions import CASTS, Call, Column, Ref, is_text, parts_of, refs_in
-from objectives.workloads.sql.key_links import link_keys
-from objectives.workloads.sql.keys import KeyPlanner, Stream
-from objectives.workloads.sql.learning import Learnt, learn
-from objectives.workloads.sql.pieces import Pieces
+from objectives.workloads.sql.data.conditions import Solver
+from objectives.workloads.sql.data.event_time import Times, read_times
+from objectives.workloads.sql.data.key_links import link_keys
+from objectives.workloads.sql.data.keys import KeyPlanner, Stream
+from objectives.workloads.sql.data.learning import Learnt, learn
+from objectives.workloads.sql.data.pieces import Pieces
+from objectives.workloads.sql.data.roles import Role, roles_by_feed
+from objectives.workloads.sql.data.rows import GENERATED, Derived, Rows
+from objectives.workloads.sql.data.samples import Sample, read_sample
 from objectives.workloads.sql.query import Query
-from objectives.workloads.sql.roles import Role, roles_by_feed
-from objectives.workloads.sql.rows import GENERATED, Derived, Rows
-from objectives.workloads.sql.samples import Sample, read_sample
+from objectives.workloads.sql.query.expressions import CASTS, Call, Column, Ref, is_text, parts_of, refs_in
 from objectives.workloads.sql.settings import DEFAULT_KEYS, InputSettings
 from objectives.workloads.sql.tables import WHOLE, Table
 
 _GENERATED_TEMPLATES = 480  # of a role; they differ only in listed values and in how they meet the conditions
 _MOST_SAMPLE_ROWS = 5000  # the templates lie on the heap of the TaskManager under test
 _SETTLING_MS = 30_000  # for watermarks, beyond the windows
+
+
+class ColumnError(Exception):
+    """What the experiment says about a column cannot be used."""
+
+    def __init__(self, message: str, table: str, column: str) -> None:
+        super().__init__(message)
+        self.table, self.column = table, column
 
 
 @dataclass(frozen=True)
@@ -64,6 +72,10 @@ def derive_input(query: Query, tables: Mapping[str, Table], settings: InputSetti
         for name, table in tables.items()
     }
     keys = KeyPlanner(query, times, links, streams, settings, learnt)
+    for one, other in keys.never_meeting():
+        partner = f"{tables[other.feed].name}.{other.stored}"
+        message = f"no value is also one of {partner}, so their join never matches; give both the same `values`"
+        raise ColumnError(message, tables[one.feed].name, one.stored)
     derived = Derived(times, pieces, keys.keys, links.shapes, learnt, dict(_narrowed(query)))
     feeds, always_null = {}, []
     for name, stream in streams.items():
@@ -86,7 +98,7 @@ def derive_input(query: Query, tables: Mapping[str, Table], settings: InputSetti
         )
     entry_bytes = ENTRY_OVERHEAD_BYTES + round(sum(feeds[name].share * _row_bytes(feeds[name]) for name in weights))
     events = _build_events(query, settings, entry_bytes)
-    chancy = list(solver.left_to_chance)
+    chancy = list(solver.left_to_chance | links.unsure)
     return Input(feeds, events, entry_bytes, times, samples, learnt, keys.parents, filtered, chancy, always_null)
 
 
@@ -140,7 +152,7 @@ def _templates(
                 templates.append(rows.template(ways[n % len(ways)], row))
             except InputError as error:
                 if settings.of(table.name).columns.get(error.key or "") or not sample:
-                    raise InputError(error.message, key=f"{table.name}\0{error.key}") from None
+                    raise ColumnError(error.message, table.name, error.key or "") from None
                 raise error.at(file=sample.path, line=line) from None
     return tuple(templates)
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from py4j.protocol import Py4JJavaError
 
-from objectives.workloads.sql.script import Statement
+from objectives.workloads.sql.planning.script import Statement
 
 _KINDS = ("Scalar", "Table", "Aggregate")
 _RESULTS = ("STRING", "BIGINT", "INT", "DOUBLE", "BOOLEAN", "TIMESTAMP(3)", "ARRAY<STRING>", "MAP<STRING, STRING>")
@@ -68,7 +68,9 @@ def stand_in_function(gateway: Any, tables: Any, function: Function) -> Any:
         base = gateway.jvm.java.lang.Class.forName(f"org.apache.flink.table.functions.{kind}Function")
         with suppress(Py4JJavaError):
             if function.found.getMethod("getTypeInference", _classes(gateway)).getDeclaringClass().equals(base):
-                types = getattr(inference.TypeInferenceExtractor, f"for{kind}Function")(factory, function.found)
+                types = getattr(flink.types.extraction.TypeInferenceExtractor, f"for{kind}Function")(
+                    factory, function.found
+                )
                 function.guesses = []
                 return getattr(gateway.jvm.flinktuner.StandInFunctions, kind)(types)
     kind, result = function.guesses[0]

@@ -7,10 +7,10 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from objectives.workloads.sql.expressions import Column, Step
-from objectives.workloads.sql.key_links import KeyLinks
-from objectives.workloads.sql.pieces import Pieces
-from objectives.workloads.sql.samples import Sample, parsed_json
+from objectives.workloads.sql.data.key_links import KeyLinks
+from objectives.workloads.sql.data.pieces import Pieces
+from objectives.workloads.sql.data.samples import Sample, parsed_json
+from objectives.workloads.sql.query.expressions import Column, Step
 from objectives.workloads.sql.settings import ColumnSettings
 from objectives.workloads.sql.tables import DataType, Table
 
@@ -33,6 +33,7 @@ class Texture:
 @dataclass
 class Learnt:
     keys: dict[Column, ColumnSettings] = field(default_factory=dict)  # a category has `values`; other keys grow
+    own_values: dict[Column, list[Any]] = field(default_factory=dict)  # of each key that does not grow
     textures: dict[Column, Texture] = field(default_factory=dict)
     # Text that the sample has once stands for new text in each row. Values that repeat stay, with their shares.
     seen_once: dict[Column, set[str]] = field(default_factory=dict)
@@ -66,6 +67,7 @@ def learn(
         texts = [each for each in seen if isinstance(each, str) and len(each) >= _SHORTEST_TEXT]
         if (category := categories.get(links.equal[column])) and column in keys:
             learnt.keys[column] = ColumnSettings(values=tuple(values[category]))
+            learnt.own_values[column] = seen
         elif column in keys:
             length = round(statistics.fmean(len(str(each).encode()) for each in seen))
             learnt.keys[column] = ColumnSettings(skew=skew_of(list(map(str, seen))), length=length)

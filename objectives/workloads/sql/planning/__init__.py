@@ -5,10 +5,10 @@ from pathlib import Path
 
 from flink_config.errors import InputError
 from objectives.workloads import ON_CONFLICT
-from objectives.workloads.sql.functions import Function, declared_functions
-from objectives.workloads.sql.jvm import planner_jvm
-from objectives.workloads.sql.planner import Plan, Planner
-from objectives.workloads.sql.script import Script
+from objectives.workloads.sql.planning.functions import Function, declared_functions
+from objectives.workloads.sql.planning.jvm import planner_jvm
+from objectives.workloads.sql.planning.planner import Plan, Planner
+from objectives.workloads.sql.planning.script import Script
 
 
 def plan_script(

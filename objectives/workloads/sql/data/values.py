@@ -8,8 +8,8 @@ from typing import Any
 
 from flink_config.errors import InputError
 from objectives.workloads import feed
-from objectives.workloads.sql.conditions import Wish
-from objectives.workloads.sql.event_time import Form
+from objectives.workloads.sql.data.conditions import Wish
+from objectives.workloads.sql.data.event_time import Form
 from objectives.workloads.sql.tables import FRACTIONAL, TEXT, WHOLE, DataType
 
 TIME_FORMS = {

@@ -7,7 +7,8 @@ from dataclasses import replace
 from itertools import product
 from typing import Any, TypeVar
 
-from objectives.workloads.sql.expressions import (
+from objectives.workloads.sql.query import Flow, Grouping, Join, Query
+from objectives.workloads.sql.query.expressions import (
     UNKNOWN,
     Call,
     Expression,
@@ -22,10 +23,10 @@ from objectives.workloads.sql.expressions import (
     read_expression,
     refs_in,
     row_of,
+    text_in,
     with_rows,
 )
-from objectives.workloads.sql.nodes import Node, describe
-from objectives.workloads.sql.query import Flow, Grouping, Join, Query
+from objectives.workloads.sql.query.nodes import Node, describe
 from objectives.workloads.sql.tables import Table
 
 T = TypeVar("T")
@@ -104,6 +105,8 @@ class _Lineage:
         if node.kind.endswith("aggregate"):
             # The second half of a split aggregate has the first half's results where it expects them.
             second = node.kind.startswith(("global", "incremental"))
+            if second:
+                node.keyed_by += tuple(key for first in node.feeding for key in first.keyed_by)
             results = (self._aggregate(node, flow, each) for each in node.get("aggCalls", ()))
             fields = (*keys, *(flow.fields[len(keys) :] if second else results))
             return replace(flow, fields=fields, unique=keys if node.window_ms is None else None)
@@ -155,7 +158,9 @@ class _Lineage:
 
         function, added = self._read(node["functionCall"], inputs), Flow()
         array = function.operands[0] if isinstance(function, Call) and "UNNEST" in function.name else None
-        if isinstance(array, Ref) and array.declared and array.declared.root == "ARRAY":
+        if isinstance(array, Call) and array.name == "SPLIT" and isinstance(whole := array.operands[0], Ref):
+            added = Flow((whole.inner(Step("part", 0, text_in(array.operands[1]) or ","), "VARCHAR"),))
+        elif isinstance(array, Ref) and array.declared and array.declared.root == "ARRAY":
             element = array.inner(Step("element", "*"))
             fields = element.declared.children if element.declared and element.type == "ROW" else ()
             added = Flow(tuple(element.inner(Step("field", name)) for name in fields) or (element,))

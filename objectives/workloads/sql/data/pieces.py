@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from objectives.workloads.sql.expressions import Column, Step
+from objectives.workloads.sql.query.expressions import Column, Step
 
 
 class Pieces:

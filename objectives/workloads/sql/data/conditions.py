@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 
-from objectives.workloads.sql.expressions import (
+from objectives.workloads.sql.query.expressions import (
     Call,
     Column,
     Expression,
@@ -20,8 +20,8 @@ from objectives.workloads.sql.expressions import (
     refs_in,
     text_in,
 )
-from objectives.workloads.sql.inversion import case_values, linear, needs, subject_of
-from objectives.workloads.sql.patterns import KEY, like_example, regex_example, similar_to_regex
+from objectives.workloads.sql.query.inversion import case_values, linear, needs, subject_of
+from objectives.workloads.sql.query.patterns import KEY, like_example, regex_example, similar_to_regex
 
 COMPARISONS: dict[str, Callable[..., bool]] = {
     "=": operator.eq,
