@@ -81,12 +81,15 @@ def grow_to(workload: SqlWorkload, wanted_bytes: int, size_after: Callable[[int,
         return events, None
     if size > wanted_bytes:
         return events, f"The first {events:,} events already left {human_size(size)} of state."
-    cause = (
-        "the job holds rows only for as long as its windows, so its state follows workload.rate and the rows' `length`"
-        if full is not None
-        else "its keys have no more values. Raise or remove their `keys` or `values`, or give its strings a `length`"
+    causes = {
+        "its windows hold only so many seconds of workload.rate": any(windows),
+        "its keys have no more values (see their `keys` and `values`)": None in windows,
+    }
+    cause = ", or ".join(each for each, applies in causes.items() if applies)
+    return events, (
+        f"The state stopped growing at {human_size(size)}, after {events:,} events: {cause}."
+        " A `length` for its strings makes each row larger."
     )
-    return events, f"The state stopped growing at {human_size(size)}, after {events:,} events: {cause}."
 
 
 def _in_hundreds(events: float) -> int:

@@ -4,6 +4,8 @@ import java.io.IOException;
 import java.io.Serializable;
 import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.stream.Collectors;
 import org.apache.flink.api.common.serialization.DeserializationSchema;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
@@ -19,6 +21,9 @@ import org.apache.flink.table.types.logical.RowType;
 
 /** Turns a feed's JSON into Flink's rows. A type that JSON cannot hold is NULL. */
 final class JsonRows implements Serializable {
+    // Subtasks share the templates, which lie on the heap under test.
+    private static final Map<String, Feed> FEEDS = new HashMap<>();
+
     private final String feedFile;
     private final DeserializationSchema<RowData> json;
 
@@ -48,7 +53,12 @@ final class JsonRows implements Serializable {
 
     Feed open() throws Exception {
         json.open(null);
-        return new Feed(Exchange.read(feedFile), Long.parseLong(Exchange.read("built").get(0)));
+        synchronized (FEEDS) {
+            if (!FEEDS.containsKey(feedFile)) {
+                FEEDS.put(feedFile, new Feed(Exchange.read(feedFile), Long.parseLong(Exchange.read("built").get(0))));
+            }
+            return FEEDS.get(feedFile);
+        }
     }
 
     RowData read(String text) {
