@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from flink_config.edit.changes import ConfigChanges
+from flink_config.edit.harmless import harmless_lines
 from flink_config.edit.result import Edit
 from flink_config.edit.splice import Splice
 from flink_config.edit.steps import next_to_remove, next_to_set
@@ -57,7 +58,8 @@ def edited(path: Path, changes: ConfigChanges, name: str | None = None) -> Edit:
     secrets = frozenset().union(*(secret_values({entry.key: entry.value}) for entry in entries))
     changed = {*changes.overrides, *changes.removals}
     own = frozenset(f"{entry.key} {entry.value}" for entry in entries if current_name(entry.key) in changed)
-    return Edit(path, original.saved_text, source.saved_text, configs[targets[0]], secrets, own)
+    harmless = harmless_lines(original, (section for config in before for section in config.sections))
+    return Edit(path, original.saved_text, source.saved_text, configs[targets[0]], secrets, own, harmless)
 
 
 def _repeat(

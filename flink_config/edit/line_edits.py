@@ -22,5 +22,5 @@ def remove(source: Source, section: Section, entry: Entry) -> Splice:
 def add(source: Source, section: Section, key: str, value: str) -> Splice:
     neighbours = [(entry.key, entry.value_span[1]) for entry in section.entries]
     last = len(source.text[: section.span[1]].rstrip())
-    after = best_neighbour(source, key, neighbours) if neighbours else last
+    after = best_neighbour(source, section, key, neighbours, section.entries[0].start) if neighbours else last
     return add_line(source, after, f"{section.indent}{key}: {value}")

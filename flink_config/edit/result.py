@@ -23,8 +23,10 @@ class Edit:
     after: str = field(repr=False)
     config: FlinkConfig
     secrets: frozenset[str] = field(repr=False)
-    # The keys and the values, old and new, of the changed settings. A diff shows nothing else.
+    # The keys and the values, old and new, of the changed settings.
     own: frozenset[str] = field(repr=False)
+    # The lines that a diff may show around them.
+    harmless: frozenset[str] = field(repr=False)
 
     @property
     def changed(self) -> bool:
@@ -34,7 +36,7 @@ class Edit:
         """Its path starts at the working folder, or at the file's own if the file lies elsewhere."""
         target, here = self.path.resolve(), Path.cwd()
         name = target.relative_to(here).as_posix() if target.is_relative_to(here) else target.name
-        return unified_diff(name, self.before, self.after, self.own, self.secrets)
+        return unified_diff(name, self.before, self.after, self.own, self.secrets, self.harmless)
 
     def write(self) -> None:
         """Replaces the file in one step, so that a reader sees all of the change or none."""

@@ -50,9 +50,13 @@ def add(source: Source, section: Section, key: str, value: str) -> Splice:
     parent, rest = _deepest_map(section.root, key)
     if parent.style == "flow":
         return _add_to_flow(source, parent, rest, text)
-    neighbours = [(name.text, _end(source, name, node)) for name, node in parent.pairs]
     indent = indent_at(source, parent.pairs[0][0].start)
-    return add_line(source, best_neighbour(source, rest, neighbours), f"{indent}{rest}: {text}")
+    return add_line(source, _place_in(source, section, parent, rest), f"{indent}{rest}: {text}")
+
+
+def _place_in(source: Source, section: Section, parent: Node, key: str) -> int:
+    neighbours = [(name.text, _end(source, name, node)) for name, node in parent.pairs]
+    return best_neighbour(source, section, key, neighbours, parent.pairs[0][0].start)
 
 
 def _deepest_map(parent: Node, key: str) -> tuple[Node, str]:
@@ -89,8 +93,7 @@ def _add_first(source: Source, section: Section, setting: str) -> Splice:
             return Splice(name.end, node.end, f":{below}")
         if name.text == holder:
             return add_line(source, name.end, below.removeprefix(source.newline))
-    neighbours = [(name.text, _end(source, name, node)) for name, node in parent.pairs]
-    return add_line(source, best_neighbour(source, holder, neighbours), f"{indent}{holder}:{below}")
+    return add_line(source, _place_in(source, section, parent, holder), f"{indent}{holder}:{below}")
 
 
 def _end(source: Source, name: Node, node: Node) -> int:

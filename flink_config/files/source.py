@@ -75,5 +75,9 @@ class Source:
         line = self.line_at(offset)
         return self._line_starts[line] if line < len(self._line_starts) else len(self.text)
 
+    def line_text(self, offset: int) -> str:
+        """The line that holds this offset, with its line end."""
+        return self.text[self.line_start(offset) : self.next_line_start(offset)]
+
     def error(self, message: str, offset: int | None = None, key: str | None = None) -> InputError:
         return InputError(message, file=self.path, line=None if offset is None else self.line_at(offset), key=key)

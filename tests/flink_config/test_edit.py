@@ -63,7 +63,6 @@ def test_the_diff_applies(sample, write, name, saved_as, tool):
     subprocess.run(tool, input=edit.diff().encode(), cwd=path.parent, check=True, capture_output=True)
     assert path.read_bytes().decode() == edit.after
     assert "hunter2" not in edit.diff() + repr(edit)
-    assert not [line for line in edit.diff().splitlines() if line.startswith(" ")]
 
 
 def test_a_change_between_two_secrets(write):

@@ -134,14 +134,11 @@ def test_confirmed_advice_needs_no_flag_but_a_picked_trial_does(cli, job_file, s
     assert done["written"] and done["confirmed"]
 
 
-def test_a_piped_diff_shows_no_other_line_and_applies_as_it_says(cli, studied):
-    path, result = studied()
+def test_a_piped_diff_shows_no_secret_and_plain_git_applies_it(cli, studied):
+    path, _ = studied()
     done = cli("apply", "job", path)
-    changed = (*result["changes"], *result["removals"])
-    for line in done.out.splitlines()[3:]:
-        assert line.startswith("@@") or line[1:].partition(":")[0].strip() in changed
-    assert "git apply --unidiff-zero" in done.out and "--unidiff-zero" in done.err
-    subprocess.run(["git", "apply", "--unidiff-zero"], input=done.out.encode(), check=True)
+    assert "s3" not in done.out and "--unidiff-zero" not in done.out + done.err
+    subprocess.run(["git", "apply"], input=done.out.encode(), check=True)
     assert cli("apply", "job", path).err == "Nothing to change.\n"
 
 

@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import replace
+from itertools import takewhile
 from json import dumps
 from pathlib import Path
 from typing import Annotated
@@ -12,7 +13,6 @@ from flink_config.errors import InputError, printable
 from tuner.cli.arguments import ExperimentName, Json, RunnerToShow, Storage
 
 _NO_TARGET = "The study does not record which file it was about. Check that this one is the same job's."
-_IN_A_PIPE = "Give git apply the flag --unidiff-zero. Without it, added lines go to the end of the file."
 
 
 def apply(
@@ -91,7 +91,12 @@ def apply(
         typer.echo(dumps(answer | {"written": written, "notes": notes}))
         return
     typer.echo(text.encode(), nl=False)
-    if edit and text and not write and not sys.stdout.isatty():
-        notes.append(_IN_A_PIPE)
+    if edit and not write and not sys.stdout.isatty():
+        # In a pipe, nobody sees what the diff's first lines say about applying it.
+        notes += [line.removeprefix("# ") for line in takewhile(_is_advice, text.splitlines())]
     for note in [*notes, *[f"Wrote {file}."] * written]:
         typer.echo(printable(note), err=True)
+
+
+def _is_advice(line: str) -> bool:
+    return line.startswith("# ") and line.endswith(".")
