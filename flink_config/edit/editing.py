@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from flink_config.edit.cautions import lost_placeholders
 from flink_config.edit.changes import ConfigChanges
 from flink_config.edit.harmless import harmless_lines
 from flink_config.edit.result import Edit
@@ -59,7 +60,9 @@ def edited(path: Path, changes: ConfigChanges, name: str | None = None) -> Edit:
     changed = {*changes.overrides, *changes.removals}
     own = frozenset(f"{entry.key} {entry.value}" for entry in entries if current_name(entry.key) in changed)
     harmless = harmless_lines(original, (section for config in before for section in config.sections))
-    return Edit(path, original.saved_text, source.saved_text, configs[targets[0]], secrets, own, harmless)
+    lost = (note for index in targets for note in lost_placeholders(original, before[index], source, configs[index]))
+    notes = tuple(dict.fromkeys(lost))
+    return Edit(path, original.saved_text, source.saved_text, configs[targets[0]], secrets, own, harmless, notes)
 
 
 def _repeat(

@@ -11,7 +11,7 @@ from flink_config.files.source import Source
 
 
 def best_neighbour(
-    source: Source, section: Section, key: str, neighbours: Sequence[tuple[str, int]], first: int
+    source: Source, section: Section, key: str, neighbours: Sequence[tuple[str, int]], first: int = 0
 ) -> int:
     """The offset below which to add `key`, from (key, offset of its end) of the settings there are.
 

@@ -27,6 +27,7 @@ class Edit:
     own: frozenset[str] = field(repr=False)
     # The lines that a diff may show around them.
     harmless: frozenset[str] = field(repr=False)
+    notes: tuple[str, ...] = ()
 
     @property
     def changed(self) -> bool:

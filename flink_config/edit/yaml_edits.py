@@ -13,6 +13,10 @@ from flink_config.files.tree import Node
 from flink_config.values import parse_list
 
 _COLON = re.compile(r"\s*:?")
+_COMMENT = re.compile(r"(?:\r\n|\r|\n)[ \t]*#[^\r\n]*|[ \t]+#[^\r\n]*")
+_COMMENT_LINE = re.compile(r"(?<=[\r\n])[ \t]*#[^\r\n]*(?:\r\n|\r|\n)")
+_NEXT_COMMA = re.compile(r"(?P<gap>(?:\s|#[^\r\n]*+)*+)(?P<comma>,)[ \t]*")
+_ENDS_LINE = re.compile(r"[ \t]*(?:#[^\r\n]*)?[\r\n]")
 
 
 def replace_value(source: Source, section: Section, entry: Entry, value: str) -> Splice:
@@ -21,9 +25,14 @@ def replace_value(source: Source, section: Section, entry: Entry, value: str) ->
     if node.kind == "list" and node.style == "flow" and not section.strings_only:
         text = f"[{', '.join(map(yaml_scalar, parse_list(value)))}]"
     start, end = node.span[0], _end(source, name, node)
-    if start == node.span[1] or source.line_at(start) != source.line_at(name.end):
-        return Splice(name.end, end, f": {text}")
-    return Splice(start, end, text)
+    on_several_lines = source.line_at(end) != source.line_at(name.end)
+    if start != node.span[1] and not on_several_lines:
+        return Splice(start, end, text)
+    # The comments above a value, and between the items of a list, stay.
+    comments = "".join(_COMMENT.findall(source.text, name.end, start if node.kind == "scalar" else end))
+    if comments and not _ENDS_LINE.match(source.text + "\n", end):
+        comments += source.newline + indent_at(source, name.start)
+    return Splice(name.end, end, f": {text}{comments}")
 
 
 def remove(source: Source, section: Section, entry: Entry) -> Splice:
@@ -33,14 +42,35 @@ def remove(source: Source, section: Section, entry: Entry) -> Splice:
         depth -= 1
     parent, name, node = entry.trail[depth]
     end = _end(source, name, node)
-    if parent.style != "flow":
-        return drop_lines(source, name.start, end)
+    if parent.style == "flow":
+        return _remove_from_flow(source, parent, name, end)
+    dropped = drop_lines(source, name.start, end)
+    if node.kind == "scalar":
+        return dropped
+    # A comment on a line of its own may be about anything, so it outlives the lines around it.
+    return dropped._replace(text="".join(_COMMENT_LINE.findall(source.text, name.start, end)))
+
+
+def _remove_from_flow(source: Source, parent: Node, name: Node, end: int) -> Splice:
+    """Takes out the pair and one comma. If that empties a line, the line goes too, with its own comment."""
+    text, start = source.text, name.start
     index = next((i for i, pair in enumerate(parent.pairs) if pair[0] is name), 0)
-    if index + 1 < len(parent.pairs):
-        return Splice(name.start, parent.pairs[index + 1][0].start, "")
-    if index > 0:
-        return Splice(_end(source, *parent.pairs[index - 1]), end, "")
-    return Splice(name.start, parent.end - 1, "")
+    comma = _NEXT_COMMA.match(text, end)
+    if comma and source.line_at(comma.end() - 1) == source.line_at(end):
+        end = comma.end()
+    elif comma:
+        return Splice(start, comma.end(), comma["gap"])
+    if not text[source.line_start(start) : start].strip() and _ENDS_LINE.match(text, end):
+        start, end, _ = drop_lines(source, start, end)
+    elif comma and _ENDS_LINE.match(text, end):
+        start, end = len(text[:start].rstrip(" ")), comma.end("comma")
+    if comma or index == 0:
+        return Splice(start, end, "")
+    # JSON allows no comma after what is now the last pair.
+    earlier = _NEXT_COMMA.match(text, _end(source, *parent.pairs[index - 1]))
+    assert earlier
+    between = text[earlier.end("comma") : start]
+    return Splice(earlier.start("comma"), end, between if between.strip(" \t") else "")
 
 
 def add(source: Source, section: Section, key: str, value: str) -> Splice:
@@ -49,7 +79,7 @@ def add(source: Source, section: Section, key: str, value: str) -> Splice:
         return _add_first(source, section, f"{key}: {text}")
     parent, rest = _deepest_map(section.root, key)
     if parent.style == "flow":
-        return _add_to_flow(source, parent, rest, text)
+        return _add_to_flow(source, section, parent, rest, text)
     indent = indent_at(source, parent.pairs[0][0].start)
     return add_line(source, _place_in(source, section, parent, rest), f"{indent}{rest}: {text}")
 
@@ -67,16 +97,21 @@ def _deepest_map(parent: Node, key: str) -> tuple[Node, str]:
     return parent, key
 
 
-def _add_to_flow(source: Source, parent: Node, key: str, text: str) -> Splice:
+def _add_to_flow(source: Source, section: Section, parent: Node, key: str, text: str) -> Splice:
     # A quoted key shows that this may be JSON, which must stay JSON.
     quote = '"' if parent.pairs and parent.pairs[0][0].style == '"' else ""
     if not parent.pairs:
         return Splice(parent.end - 1, parent.end - 1, f"{key}: {text}")
-    name, node = parent.pairs[-1]
-    own_line = source.line_at(name.start) != source.line_at(parent.start)
-    gap = source.newline + indent_at(source, name.start) if own_line else " "
-    end = _end(source, name, node)
-    return Splice(end, end, f",{gap}{quote}{key}{quote}: {text}")
+    setting, (last, value) = f"{quote}{key}{quote}: {text}", parent.pairs[-1]
+    # Below the opening brace or a comma, a line of its own leaves every other line and comment as it is.
+    commas = ((name.text, _NEXT_COMMA.match(source.text, _end(source, name, node))) for name, node in parent.pairs)
+    places = [("", parent.start + 1), *((name, comma.end("comma")) for name, comma in commas if comma)]
+    if places := [place for place in places if _ENDS_LINE.match(source.text, place[1])]:
+        line = source.line_text(last.start)
+        indent = line[: len(line) - len(line.lstrip(" "))]
+        return add_line(source, best_neighbour(source, section, key, places), f"{indent}{setting},")
+    end = _end(source, last, value)
+    return Splice(end, end, f", {setting}")
 
 
 def _add_first(source: Source, section: Section, setting: str) -> Splice:
@@ -85,7 +120,7 @@ def _add_first(source: Source, section: Section, setting: str) -> Splice:
         return add_line(source, len(source.text[: section.span[1]].rstrip()), section.indent + setting)
     parent, holder = section.home
     if parent.style == "flow":
-        return _add_to_flow(source, parent, holder, f"{{{setting}}}")
+        return _add_to_flow(source, section, parent, holder, f"{{{setting}}}")
     indent = indent_at(source, parent.pairs[0][0].start)
     below = f"{source.newline}{indent}{indent or '  '}{setting}"
     for name, node in parent.pairs:

@@ -1,4 +1,5 @@
 import json
+import random
 import subprocess
 
 import pytest
@@ -89,7 +90,7 @@ def test_a_secret_on_a_changed_line_is_hidden(write):
         (f"{{{THREADS}: 2, pin: 471100}}\n", False),
         (f"{THREADS}: 2  # password=tulip\n", False),
         (f"DB_PW: tulip\n{keys.MANAGED_SIZE}: 1g", True),
-        (f"{keys.COMPRESSION}:\n  - NO_COMPRESSION\n  # tulip\n  - LZ4_COMPRESSION\nb: 1\n", False),
+        (f"{keys.COMPRESSION}:\n  - NO_COMPRESSION\n  # tulip\n  - LZ4_COMPRESSION\nb: 1\n", True),
     ],
 )
 def test_a_diff_shows_nothing_foreign_and_says_whether_it_applies(write, text, applies):
@@ -259,3 +260,56 @@ def test_cautions(sample, write):
     stateless, autotuning = cautions(read_config(write("a.yaml", text)))
     assert "drops the job's state" in stateless
     assert "overwrite" in autotuning
+
+
+def test_comments_in_braces_stay_with_their_keys(write):
+    lines = [f"{keys.MANAGED_SIZE}: 1g,", "# two cores", f"{THREADS}: 2,", f"{keys.INCREMENTAL}: true  # a must"]
+    edit = edited(write("config.yaml", "{\n" + "".join(f"  {line}\n" for line in lines) + "}\n"), TUNED)
+    assert f"\n  # two cores\n  {THREADS}: 4,\n" in edit.after
+    assert edit.after.endswith(f"\n  {lines[-1]}\n}}\n")
+
+
+def test_no_layout_of_braces_loses_a_comment_or_parts_it_from_its_key(write):
+    rng = random.Random(8)
+    for _ in range(120):
+        pairs = rng.sample([f"{keys.MANAGED_SIZE}: 1g", f"{THREADS}: 2", "a: 1", "b: 2"], rng.randint(1, 4))
+        text = "{" + rng.choice(["", "\n ", " # top\n "])
+        for pair in pairs:
+            key = pair.partition(":")[0]
+            comma = "," if pair != pairs[-1] else rng.choice(["", ","])
+            ends = [f"{comma} ", f"{comma}\n ", f"{comma}\n # after {key}\n ", f"\n {comma} "]
+            text += pair + rng.choice(ends + [f"{comma} # on {key}\n "] * (key in "ab"))
+        path = write("config.yaml", text + "}\n")
+        edit = edited(path, TUNED)
+        assert edit.config.options == TUNED.applied_to(read_config(path).options)
+        assert edit.after.count("#") == text.count("#"), text
+        for line in edit.after.splitlines():
+            setting, _, key = line.partition("# on ")
+            assert not key or f"{key}: " in setting, text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "taskmanager:\n  # mine\n  memory.managed.size: 1g\nb: 1\n",
+        f"{THREADS}:  # mine\n  2\n",
+        f"{keys.COMPRESSION}:\n  - NO_COMPRESSION\n  # mine\n  - LZ4_COMPRESSION\n",
+        f"{keys.COMPRESSION}: [NO_COMPRESSION, # mine\n  LZ4_COMPRESSION]\n",
+    ],
+)
+def test_a_comment_inside_what_is_changed_stays(write, text):
+    changes = ConfigChanges({THREADS: "4", keys.COMPRESSION: LAYOUT}, TUNED.removals)
+    assert "# mine\n" in edited(write("config.yaml", text), changes).after
+
+
+def test_json_stays_json_without_its_last_key(write):
+    text = json.dumps({THREADS: "1", keys.MANAGED_SIZE: "1g"}, indent=2)
+    assert json.loads(edited(write("config.yaml", text), ConfigChanges({}, TUNED.removals)).after) == {THREADS: "1"}
+
+
+def test_a_lost_placeholder_is_pointed_out(write):
+    lines = [f"{keys.MANAGED_SIZE}: ${{CACHE:-96m}}", f"{THREADS}: ${{JOBS:-2}}", f"{keys.SLOTS}: ${{SLOTS:-1}}"]
+    text = "services:\n  taskmanager:\n    environment:\n      FLINK_PROPERTIES: |\n"
+    removed, fixed = edited(write("compose.yaml", text + "".join(f"        {x}\n" for x in lines)), TUNED).notes
+    assert removed.startswith(f"Line 5 takes {keys.MANAGED_SIZE} from ${{CACHE}}.")
+    assert fixed.startswith(f"Line 6 takes {THREADS} from ${{JOBS}}.")

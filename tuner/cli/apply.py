@@ -83,7 +83,7 @@ def apply(
         notes += [_NO_TARGET] * (context.target is None)
         notes += [f"After this change `check` reports {each}." for each in found]
         notes += [f"Verdict: {result.verdict}. {result.headline}"] * bool(result.confirmation and pick is None)
-        notes += [*result.notes, *cautions(config)]
+        notes += [*result.notes, *cautions(config), *(edit.notes if edit else ())]
     written = write and bool(text)
     if json:
         kind = "diff" if edit else "snippet"
