@@ -1,6 +1,7 @@
 """Flink's REST API inside a container that has no network, over one kept `exec` stream."""
 
 import json
+from contextlib import suppress
 from typing import Any
 
 from docker.models.containers import Container
@@ -19,21 +20,43 @@ done
 
 class RestTunnel:
     def __init__(self, jobmanager: Container) -> None:
-        self._stream: Any = jobmanager.exec_run(["bash", "-c", _RELAY], stdin=True, socket=True, tty=False).output
-        self._socket: Any = getattr(self._stream, "_sock", self._stream)
+        self._jobmanager = jobmanager
+        self._stream: _Stream | None = _Stream(jobmanager)
+
+    def request(self, path: str, body: object = None) -> Any:
+        """None if there is no answer. A stream that breaks or times out is replaced, so no late answer is read."""
+        line = f"GET {path}" if body is None else f"POST {path} {json.dumps(body)}"
+        # A POST may have had its effect before the stream broke, so only a GET is sent again.
+        for _attempt in range(2 if body is None else 1):
+            try:
+                self._stream = self._stream or _Stream(self._jobmanager)
+                head, _, content = self._stream.ask(line).partition(b"\r\n\r\n")
+            except OSError as error:  # the engine's errors among them, as when the JobManager has ended
+                self.close()
+                if isinstance(error, TimeoutError):
+                    break
+            else:
+                is_json = head.startswith(b"HTTP/1.1 20") and content.endswith((b"}", b"]"))
+                return json.loads(content) if is_json else None
+        return None
+
+    def close(self) -> None:
+        if self._stream:
+            self._stream.close()
+        self._stream = None
+
+
+class _Stream:
+    """One run of the relay."""
+
+    def __init__(self, jobmanager: Container) -> None:
+        self._output: Any = jobmanager.exec_run(["bash", "-c", _RELAY], stdin=True, socket=True, tty=False).output
+        self._socket: Any = getattr(self._output, "_sock", self._output)
         self._socket.settimeout(_TIMEOUT_S)
         self._reader = self._socket.makefile("rb")
 
-    def request(self, path: str, body: object = None) -> Any:
-        line = f"GET {path}" if body is None else f"POST {path} {json.dumps(body)}"
-        try:
-            self._socket.sendall(line.encode() + b"\n")
-            head, _, content = self._answer().partition(b"\r\n\r\n")
-        except OSError:
-            return None
-        return json.loads(content) if head.startswith(b"HTTP/1.1 20") and content.endswith((b"}", b"]")) else None
-
-    def _answer(self) -> bytes:
+    def ask(self, line: str) -> bytes:
+        self._socket.sendall(line.encode() + b"\n")
         answer = b""
         while not answer.endswith(_END):
             # Docker's frame: the stream's number, three bytes of padding, the length.
@@ -46,6 +69,6 @@ class RestTunnel:
         return answer.removesuffix(_END)
 
     def close(self) -> None:
-        self._reader.close()
-        self._stream.close()
-        self._socket.close()
+        for part in (self._reader, self._output, self._socket):
+            with suppress(OSError):
+                part.close()
