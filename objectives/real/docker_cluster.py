@@ -12,13 +12,15 @@ import tarfile
 import tempfile
 import time
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
+from functools import partial
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
 import docker
+import requests
 from docker.errors import APIError, NotFound
 from docker.models.containers import Container as DockerContainer
 from docker.types import Mount
@@ -26,12 +28,14 @@ from docker.types import Mount
 from objectives.errors import MachineError, TrialFaultError
 from objectives.real.cluster import Cluster, Ending
 from objectives.real.rest_tunnel import RestTunnel
-from objectives.real.scratch import HAS_CONTAINERS
+from objectives.real.scratch import HAS_CONTAINERS, sweep
 from search_spaces.container import Container
 
 _OWNER, _FOLDER = "flink-tuner.owner", "flink-tuner.folder"
 # A large volume takes long to remove. But on the way out, an engine that hangs must not outlast a pod's grace.
 _CLEAN_UP_S, _HURRIED_CLEAN_UP_S = 600, 10
+# The engine gives up on a container that takes over 10 s to die, as one does while its files are written out.
+_PAUSES_BEFORE_RETRY_S = (1, 2, 5, 10, 20, 30)
 # cgroup v2's names. Shared memory is counted as cache by the kernel, but cannot be dropped without swap.
 _RESIDENT = ("anon", "shmem", "kernel_stack", "slab_unreclaimable", "sock")
 
@@ -66,15 +70,26 @@ def remove_homeless_trials(client: docker.DockerClient) -> None:
                 remove_trial(client, folder)
 
 
-def remove_trial(client: docker.DockerClient, folder: Path) -> None:
+def remove_trial(client: docker.DockerClient, folder: Path) -> bool:
+    """Whether all of it is gone. What the engine cannot remove now is no reason to lose a result or end a run."""
     wanted: Any = {"label": f"{_FOLDER}={folder}"}
-    # The newest first: the TaskManager uses the JobManager's network.
-    for container in client.api.containers(all=True, filters=wanted):
-        with suppress(NotFound):
-            client.api.remove_container(container["Id"], force=True, v=True)
-    for volume in client.api.volumes(filters=wanted)["Volumes"] or ():
-        with suppress(NotFound):
-            client.api.remove_volume(volume["Name"], force=True)
+    try:
+        # The newest first: the TaskManager uses the JobManager's network.
+        containers = client.api.containers(all=True, filters=wanted)
+        gone = [_removed(partial(client.api.remove_container, each["Id"], force=True, v=True)) for each in containers]
+        volumes = client.api.volumes(filters=wanted)["Volumes"] or ()
+        gone += [_removed(partial(client.api.remove_volume, each["Name"], force=True)) for each in volumes]
+    except requests.RequestException:
+        return False
+    return all(gone)
+
+
+def _removed(remove: Callable[[], object]) -> bool:
+    try:
+        remove()
+    except APIError as error:
+        return isinstance(error, NotFound)
+    return True
 
 
 class DockerCluster(Cluster):
@@ -110,6 +125,8 @@ class DockerCluster(Cluster):
     def start(self, jars: Sequence[Path], job_arguments: Sequence[str]) -> bool:
         for jar in jars:
             self._mount(jar, f"/opt/flink/lib/{jar.name}")
+        # An earlier trial's containers may have outlasted its clean-up.
+        sweep(self._folder.parent, remove_containers=partial(remove_trial, self._client))
         (self._folder / HAS_CONTAINERS).touch()
         self._client.volumes.create(self._name, labels=self._labels)
         jobmanager = self._run(
@@ -209,8 +226,14 @@ class DockerCluster(Cluster):
         # Else the user or the budget is waiting, or the engine itself may hang.
         unhurried = isinstance(sys.exception(), TrialFaultError | MachineError | None)
         self._client.api.timeout = _CLEAN_UP_S if unhurried else _HURRIED_CLEAN_UP_S
+        deadline_s = time.monotonic() + _CLEAN_UP_S
         try:
-            remove_trial(self._client, self._folder)
+            for pause_s in (0, *_PAUSES_BEFORE_RETRY_S) if unhurried else (0,):
+                time.sleep(pause_s)
+                if remove_trial(self._client, self._folder):
+                    (self._folder / HAS_CONTAINERS).unlink(missing_ok=True)
+                    break
+                if time.monotonic() > deadline_s:
+                    break
         finally:
             self._client.api.timeout = usual_s
-        (self._folder / HAS_CONTAINERS).unlink(missing_ok=True)

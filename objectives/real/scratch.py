@@ -33,13 +33,16 @@ def owned_folder(scratch: Path) -> Iterator[Path]:
             yield folder
         finally:
             if not (folder / HAS_CONTAINERS).exists():
-                shutil.rmtree(folder)
+                shutil.rmtree(folder, ignore_errors=True)  # a later sweep takes what is left
 
 
 def sweep(
-    scratch: Path, elsewhere: Iterable[Path] = (), remove_containers: Callable[[Path], None] | None = None
+    scratch: Path, elsewhere: Iterable[Path] = (), remove_containers: Callable[[Path], bool] | None = None
 ) -> int:
-    """Removes the abandoned trials in `scratch` and among the folders `elsewhere`, and counts them."""
+    """Removes the abandoned trials in `scratch` and among the folders `elsewhere`, and counts them.
+
+    A trial whose containers are not gone keeps its folder, so that the next sweep tries again.
+    """
     scratch.mkdir(parents=True, exist_ok=True)
     removed = 0
     with locked(_gate(scratch)):
@@ -48,9 +51,8 @@ def sweep(
                 if not _abandoned(folder, ours=folder.parent == scratch):
                     continue
                 _kill_processes(folder)
-                if remove_containers:
-                    remove_containers(folder)
-                elif (folder / HAS_CONTAINERS).exists():
+                gone = remove_containers(folder) if remove_containers else not (folder / HAS_CONTAINERS).exists()
+                if not gone:
                     continue
                 shutil.rmtree(folder, ignore_errors=True)
                 removed += 1

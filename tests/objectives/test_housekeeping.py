@@ -39,7 +39,7 @@ def test_a_sweep_takes_only_what_nobody_holds(tmp_path):
     with owned_folder(scratch) as living:
         orphan, running = process(abandoned), process(living)
         assert sweep(scratch) == 0 and abandoned.exists()  # it takes an engine to remove its containers
-        assert sweep(scratch, [tmp_path], removed.append) == 1
+        assert sweep(scratch, [tmp_path], lambda folder: not removed.append(folder)) == 1
         assert (removed, list(scratch.iterdir())) == ([abandoned], [living])
         assert orphan.poll() is not None and running.poll() is None
     running.kill()
