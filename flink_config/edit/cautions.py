@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 
@@ -10,7 +9,7 @@ from flink_config import keys
 from flink_config.files import FlinkConfig
 from flink_config.files.model import Entry
 from flink_config.files.source import Source
-from flink_config.files.templates import PLACEHOLDER
+from flink_config.files.templates import PLACEHOLDER, variable_names
 
 
 def cautions(config: FlinkConfig) -> list[str]:
@@ -36,7 +35,7 @@ def lost_placeholders(old_source: Source, old: FlinkConfig, new_source: Source, 
         kept[entry.key, written] -= 1
         if kept[entry.key, written] < 0:
             # Only the name: a default may be a credential.
-            names = " and ".join(f"${{{name}}}" for name in re.findall(r"\$[{(]?([A-Za-z_][\w.]*)", written))
+            names = " and ".join(f"${{{name}}}" for name in variable_names(written))
             yield (
                 f"Line {old_source.line_at(entry.start)} takes {entry.key} from {names or 'a placeholder'}."
                 " The change drops that placeholder, so a value that is given for it no longer reaches this key."

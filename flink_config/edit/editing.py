@@ -16,6 +16,7 @@ from flink_config.errors import InputError, RefusedError
 from flink_config.files import FlinkConfig, select
 from flink_config.files.formats import read_source
 from flink_config.files.source import Source
+from flink_config.files.templates import variable_names
 from flink_config.options import current_name, refused_values, validate
 from flink_config.secrets import secret_values
 from flink_config.values import same_value
@@ -59,7 +60,10 @@ def edited(path: Path, changes: ConfigChanges, name: str | None = None) -> Edit:
     secrets = frozenset().union(*(secret_values({entry.key: entry.value}) for entry in entries))
     changed = {*changes.overrides, *changes.removals}
     own = frozenset(f"{entry.key} {entry.value}" for entry in entries if current_name(entry.key) in changed)
-    harmless = harmless_lines(original, (section for config in before for section in config.sections))
+    sections = [section for config in before for section in config.sections]
+    replaced = (entry for section in sections for entry in section.entries if current_name(entry.key) in changed)
+    own |= {name for entry in replaced for name in variable_names(original.text[slice(*entry.value_span)])}
+    harmless = harmless_lines(original, sections)
     lost = (note for index in targets for note in lost_placeholders(original, before[index], source, configs[index]))
     notes = tuple(dict.fromkeys(lost))
     return Edit(path, original.saved_text, source.saved_text, configs[targets[0]], secrets, own, harmless, notes)

@@ -19,6 +19,10 @@ def first_template_offset(text: str) -> int | None:
     return match.start(1) if match else None
 
 
+def variable_names(text: str) -> list[str]:
+    return re.findall(r"\$[{(]?([A-Za-z_][\w.]*)", text.replace("$$", ""))
+
+
 def with_defaults(text: str) -> str:
     """Compose's interpolation when no variable is set. A variable with no default stays as it is."""
     return _VARIABLE.sub(lambda match: match[0] if match[1] is None else match[1], text)

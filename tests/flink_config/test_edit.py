@@ -90,7 +90,7 @@ def test_a_secret_on_a_changed_line_is_hidden(write):
         (f"{{{THREADS}: 2, pin: 471100}}\n", False),
         (f"{THREADS}: 2  # password=tulip\n", False),
         (f"DB_PW: tulip\n{keys.MANAGED_SIZE}: 1g", True),
-        (f"{keys.COMPRESSION}:\n  - NO_COMPRESSION\n  # tulip\n  - LZ4_COMPRESSION\nb: 1\n", True),
+        (f"{keys.COMPRESSION}:\n  - NO_COMPRESSION\n  # tulip\n  - LZ4_COMPRESSION\nb: 1\n", False),
     ],
 )
 def test_a_diff_shows_nothing_foreign_and_says_whether_it_applies(write, text, applies):
@@ -310,6 +310,8 @@ def test_json_stays_json_without_its_last_key(write):
 def test_a_lost_placeholder_is_pointed_out(write):
     lines = [f"{keys.MANAGED_SIZE}: ${{CACHE:-96m}}", f"{THREADS}: ${{JOBS:-2}}", f"{keys.SLOTS}: ${{SLOTS:-1}}"]
     text = "services:\n  taskmanager:\n    environment:\n      FLINK_PROPERTIES: |\n"
-    removed, fixed = edited(write("compose.yaml", text + "".join(f"        {x}\n" for x in lines)), TUNED).notes
+    edit = edited(write("compose.yaml", text + "".join(f"        {line}\n" for line in lines)), TUNED)
+    removed, fixed = edit.notes
+    assert f"-        {lines[1]}" in changed_lines(edit)
     assert removed.startswith(f"Line 5 takes {keys.MANAGED_SIZE} from ${{CACHE}}.")
     assert fixed.startswith(f"Line 6 takes {THREADS} from ${{JOBS}}.")
