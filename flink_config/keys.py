@@ -38,3 +38,9 @@ PREDEFINED = ROCKSDB + "predefined-options"
 def is_read_at_start(key: str) -> bool:
     """Whether only the TaskManager's own configuration can set this key, and a job cannot."""
     return key.startswith(("taskmanager.", "env.java.")) or key == FIXED_PER_TM
+
+
+def backend_name(value: str) -> str:
+    """`rocksdb`, `forst` or another name in lower case, also where the value names the backend's factory class."""
+    name = value.lower()
+    return next((known for known in ("rocksdb", "forst") if name.endswith(known + "statebackendfactory")), name)

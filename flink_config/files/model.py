@@ -88,9 +88,7 @@ class FlinkConfig:
     @property
     def backend(self) -> str | None:
         """`rocksdb`, `forst` or another name in lower case; None where the file selects none."""
-        name = self.options.get(keys.BACKEND, "").lower()
-        factories = (known for known in ("rocksdb", "forst") if name.endswith(known + "statebackendfactory"))
-        return next(factories, name) or None
+        return keys.backend_name(self.options.get(keys.BACKEND, "")) or None
 
     @property
     def is_flink_1(self) -> bool:

@@ -4,7 +4,10 @@ import json
 from collections.abc import Mapping
 from dataclasses import fields
 
-from flink_config.options import validate
+from flink_config import keys
+from flink_config.errors import InputError
+from flink_config.options import effective, validate
+from flink_config.secrets import quoted
 from objectives.canonical import digest
 from objectives.fingerprint import describe_profile
 from objectives.job import Job
@@ -16,6 +19,19 @@ from objectives.surrogate.settings import Settings
 _THRASHING_HEADROOM = 0.02
 _OVERLOAD = 1.2  # what the grace at the end of a real window lets through
 _USUAL_LOAD = 0.7
+_STYLE = keys.ROCKSDB + "compaction.style"
+
+
+def _require_modelled(options: Mapping[str, str]) -> None:
+    """Another backend or compaction style works by other mechanisms, and would get the figures of this one."""
+    backend, style = options.get(keys.BACKEND, "rocksdb"), effective(options, _STYLE) or ""
+    for key, value, modelled in (
+        (keys.BACKEND, backend, keys.backend_name(backend) == "rocksdb"),
+        (_STYLE, style, style.upper() == "LEVEL"),
+    ):
+        if not modelled:
+            message = f"the surrogate models only RocksDB with level compaction, not {quoted(value)}"
+            raise InputError(f"{message}; leave this value out, or use --runner docker", key=key)
 
 
 class SurrogateRunner:
@@ -36,6 +52,7 @@ class SurrogateRunner:
     def _predict(self, options: Mapping[str, str], rate_eps: float) -> Measurement:
         job = self._job
         validate(options, job.container.slots)
+        _require_modelled(job.in_force(options))
         prediction = predict(job, Settings.of(job, [options]), rate_eps, self._constants)
         figures = {field.name: float(getattr(prediction, field.name)[0]) for field in fields(prediction)}
         outcome, detail = self._outcome(figures, rate_eps)

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from flink_config import keys
+from flink_config.errors import InputError
 from flink_config.keys import MEMORY, ROCKSDB
 from flink_config.sizes import GIB
 from objectives.job import Job, Timing
@@ -86,3 +87,15 @@ def test_a_batch_gives_what_each_setting_gives_alone(name, points, rate):
     alone = vars(predict(job, Settings.of(job, batch[-1:]), rate, constants))
     for figure, values in together.items():
         assert values[-1] == pytest.approx(alone[figure][0]) and 0 <= values.min() <= values.max() < 1e15, figure
+
+
+@pytest.mark.parametrize(
+    ("key", "value"), [(keys.BACKEND, "hashmap"), (keys.BACKEND, "forst"), (ROCKSDB + "compaction.style", "universal")]
+)
+def test_it_refuses_what_it_does_not_model(key, value):
+    with pytest.raises(InputError, match=f"{key}: the surrogate models only RocksDB .*{value}"):
+        predicted({key: value})
+
+
+def test_rocksdb_may_be_named_by_its_factory():
+    assert predicted({keys.BACKEND: "org.apache.flink.state.rocksdb.EmbeddedRocksDBStateBackendFactory"}).feasible
