@@ -1,7 +1,7 @@
 """Everything about a trial that is the same for all trials of a study."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from flink_config.options import effective
 from flink_config.sizes import parse_duration
@@ -38,6 +38,8 @@ class Job:
     require: Requirements
     timing: Timing
     checkpoint_bandwidth: int | None = None  # bytes a second
+    # The file and line at which the user can correct the image's name.
+    image_named_at: tuple[str | None, int | None] = field(default=(None, None), repr=False, compare=False)
 
     def in_force(self, options: Mapping[str, str]) -> dict[str, str]:
         """`options`, and over them what the job sets for itself."""

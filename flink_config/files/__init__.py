@@ -8,6 +8,7 @@ from flink_config.errors import InputError
 from flink_config.files.formats import read_source
 from flink_config.files.model import FlinkConfig, Job, Kind
 from flink_config.files.source import Source
+from flink_config.files.sql import UNREADABLE_SET
 
 __all__ = ["FlinkConfig", "Job", "Kind", "read_config", "read_configs"]
 
@@ -18,8 +19,10 @@ def read_configs(path: Path) -> list[FlinkConfig]:
 
 
 def read_config(path: Path, name: str | None = None) -> FlinkConfig:
-    """The file's one configuration, or the one of that name."""
-    return select(read_configs(path), name)[0]
+    """The file's one configuration, or the one of that name, with none of its settings left unread."""
+    config = select(read_configs(path), name)[0]
+    config.refuse_for(UNREADABLE_SET)
+    return config
 
 
 def select(configs: list[FlinkConfig], name: str | None) -> list[FlinkConfig]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TypeVar
@@ -11,7 +11,7 @@ from typing import TypeVar
 from flink_config import keys
 from flink_config.errors import InputError, RefusedError
 from flink_config.files.model import Entry, FlinkConfig, Kind, Section
-from flink_config.files.source import Source
+from flink_config.files.source import NO_BREAK_SPACE, NO_BREAK_SPACE_FIX, Source
 from flink_config.files.templates import PLACEHOLDER, UNRENDERED
 from flink_config.files.tree import Node
 from flink_config.findings import Finding
@@ -49,6 +49,7 @@ def assemble(
 ) -> FlinkConfig:
     container = container or Container()
     findings = [finding for section in sections for finding in section.findings]
+    findings += _no_break_spaces(source, sections)
     options, lines = {}, {}
     for key, entry in _winners(source, sections, findings).items():
         line = source.line_at(entry.start) if entry.start >= 0 else None
@@ -136,8 +137,22 @@ def _is_unfilled(source: Source, key: str, entry: Entry) -> bool:
         return False
     if key.startswith(_DECISIVE):
         raise source.error(UNRENDERED, entry.start, entry.key)
+    return _is_refused(key, entry.value)
+
+
+def _no_break_spaces(source: Source, sections: Sequence[Section]) -> Iterator[Finding]:
+    """In a key, or in a value that is not free text."""
+    for entry in (entry for section in sections for entry in section.entries):
+        in_value = NO_BREAK_SPACE in entry.value and _is_refused(current_name(entry.key.strip()), entry.value)
+        if in_value or NO_BREAK_SPACE in entry.key:
+            # Only up to the colon: the rest may be a value that has become part of the key.
+            key, message = entry.key.partition(":")[0], f"Flink does not read this as meant; {NO_BREAK_SPACE_FIX}"
+            yield Finding("warning", "no-break-space", key, source.line_at(entry.start), message)
+
+
+def _is_refused(key: str, value: str) -> bool:
     try:
-        check_value(key, entry.value)
+        check_value(key, value)
     except RefusedError:
         return True
     return False

@@ -13,7 +13,7 @@ from flink_config.files.helm import read_helm
 from flink_config.files.line_syntax import flink_conf_section
 from flink_config.files.model import FlinkConfig, Section
 from flink_config.files.source import Source
-from flink_config.files.sql import read_sql
+from flink_config.files.sql import read_sql_to_check
 from flink_config.files.tree import Node, parse_documents
 from flink_config.files.yaml_syntax import config_yaml_section
 from flink_config.findings import Finding
@@ -28,7 +28,7 @@ _FORMATS = "flink-conf.yaml, config.yaml, a FlinkDeployment, a ConfigMap, a Comp
 def read_source(source: Source) -> list[FlinkConfig]:
     """Every configuration in the text; at least one."""
     if source.path.suffix.lower() == ".sql":
-        return [read_sql(source)]
+        return [read_sql_to_check(source)]
     # Flink itself picks its old parser by the file's name.
     if _OLD_NAME.search(source.path.name) and not _WRAPPER.search(source.text):
         return [_read_flink_conf(source)]

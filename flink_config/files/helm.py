@@ -84,7 +84,14 @@ def _read(source: Source, places: list[Trail]) -> FlinkConfig:
     if task_manager.get("resource"):
         sections.append(operator_section(source, task_manager))
         return assemble(source, "helm", sections, Container(image=reference), name)
-    return assemble(source, "helm", sections, pod_container(source, task_manager.get("resources"), reference), name)
+    resources = task_manager.get("resources") or _resources_by_role(places[0])
+    return assemble(source, "helm", sections, pod_container(source, resources, reference), name)
+
+
+def _resources_by_role(trail: Trail) -> Node:
+    """Some charts nest the other way round, as `resources.taskmanager`. The nearest such block counts."""
+    pairs = (pair for _, parent in reversed(trail[:-1]) for pair in parent.get("resources").merged_pairs())
+    return next((value for key, value in pairs if _plain(key.text) == "taskmanager"), Node("absent"))
 
 
 def _section(source: Source, name: str, node: Node) -> Section:

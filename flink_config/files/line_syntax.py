@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from flink_config.files.model import Entry, Section
-from flink_config.files.source import Source
+from flink_config.files.source import NO_BREAK_SPACE, NO_BREAK_SPACE_FIX, Source
 from flink_config.files.templates import UNRENDERED, with_defaults
 from flink_config.findings import Finding
 
@@ -78,5 +78,5 @@ def _lines(source: Source, text: str, offset: int) -> Iterator[tuple[int, str]]:
 def _skipped(source: Source, start: int, line: str, cause: str) -> Finding:
     # Only what is plainly a key is repeated: the rest of the line may be a secret.
     key = _KEY.match(line[:300])
-    message = f"{cause}; write it as `key: value`"
+    message = f"{cause}; {NO_BREAK_SPACE_FIX if NO_BREAK_SPACE in line else 'write it as `key: value`'}"
     return Finding("warning", "skipped-line", key[0] if key else None, source.line_at(start), message)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from flink_config import keys
+from flink_config.errors import InputError
 from flink_config.files.tree import Node
 from flink_config.findings import Finding
 from flink_config.lookup import current_name
@@ -84,6 +85,12 @@ class FlinkConfig:
     def line_of(self, key: str) -> int | None:
         """The line whose value Flink uses for this key, under any of its names."""
         return self.lines.get(current_name(key))
+
+    def refuse_for(self, code: str) -> None:
+        """Raises the first finding of that code as an error."""
+        for finding in self.findings:
+            if finding.code == code:
+                raise InputError(finding.message, file=self.path, line=finding.line, key=finding.key)
 
     @property
     def backend(self) -> str | None:

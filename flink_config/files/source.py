@@ -14,6 +14,9 @@ from flink_config.sizes import MIB, human_size
 
 MAX_FILE_BYTES = MIB
 LINE_END = re.compile(r"\r\n|\r|\n")
+# It comes with text that is copied from a web page, and looks like a plain space.
+NO_BREAK_SPACE = "\u00a0"
+NO_BREAK_SPACE_FIX = "replace the no-break space (U+00A0) with a plain one"
 
 
 @dataclass(frozen=True)
@@ -79,5 +82,11 @@ class Source:
         """The line that holds this offset, with its line end."""
         return self.text[self.line_start(offset) : self.next_line_start(offset)]
 
+    def has_no_break_space(self, offset: int) -> bool:
+        """Whether the line that holds this offset has one before any comment."""
+        return NO_BREAK_SPACE in self.line_text(offset).partition("#")[0]
+
     def error(self, message: str, offset: int | None = None, key: str | None = None) -> InputError:
+        if offset is not None and self.has_no_break_space(offset) and NO_BREAK_SPACE_FIX not in message:
+            message = f"{message.rstrip('.')}. First {NO_BREAK_SPACE_FIX} on this line"
         return InputError(message, file=self.path, line=None if offset is None else self.line_at(offset), key=key)

@@ -13,6 +13,8 @@ from flink_config.files.templates import UNRENDERED
 from flink_config.findings import Finding
 from flink_config.lookup import current_name
 
+UNREADABLE_SET = "unreadable-set"
+
 _TOKEN = re.compile(r"""--[^\r\n]*|/\*.*?\*/|'[^']*'|"[^"]*"|`[^`]*`|/\*|['"`;]""", re.DOTALL)
 _STRING = r"'((?:[^']|'')*+)'"
 _QUOTED_SET = re.compile(rf"(?i)SET\s*{_STRING}\s*=\s*{_STRING}")
@@ -21,6 +23,14 @@ _RESET = re.compile(r"(?i)RESET(?:\s*'([^']*)'|\s+([\w.-]+))?")
 
 
 def read_sql(source: Source) -> FlinkConfig:
+    """For running the script, which must not go on without one of its settings."""
+    config = read_sql_to_check(source)
+    config.refuse_for(UNREADABLE_SET)
+    return config
+
+
+def read_sql_to_check(source: Source) -> FlinkConfig:
+    """A SET that cannot be read is a finding."""
     if not source.text.strip():
         raise source.error("is empty; give the job's SQL script")
     section = Section("fixed", obstacle="a SQL script is not edited; paste the SET statements into it")
@@ -41,7 +51,9 @@ def _add(source: Source, section: Section, start: int, statement: str) -> None:
     elif match := _BARE_SET.fullmatch(statement):
         key, value = match[1], match[2].strip("'")
     else:
-        raise source.error("cannot read this statement; write SET 'key' = 'value'; with straight quotes", start)
+        error = source.error("cannot read this statement; write SET 'key' = 'value'; with straight quotes", start)
+        section.findings.append(Finding("error", UNREADABLE_SET, None, error.line, error.message))
+        return
     if keys.is_read_at_start(current_name(key)):
         message = "SET cannot change a TaskManager that is already running; move this to the cluster's configuration"
         section.findings.append(Finding("warning", "set-too-late", key, source.line_at(start), message))

@@ -12,11 +12,12 @@ from ruamel.yaml import YAML, events
 from ruamel.yaml.error import YAMLError
 
 from flink_config.errors import InputError
-from flink_config.files.source import Source
+from flink_config.files.source import MAX_FILE_BYTES, NO_BREAK_SPACE_FIX, Source
 from flink_config.files.templates import UNRENDERED, first_template_offset
 
 MAX_DEPTH = 50
 MAX_NODES = 100_000
+MAX_CHARACTERS = 4 * MAX_FILE_BYTES
 
 
 @dataclass
@@ -32,6 +33,7 @@ class Node:
     pairs: list[tuple[Node, Node]] = field(default_factory=list)
     alias_span: tuple[int, int] | None = None
     size: int = 1  # Nodes, with aliases expanded.
+    characters: int = 0  # Of all its text, likewise.
     height: int = 1
 
     def __bool__(self) -> bool:
@@ -87,10 +89,10 @@ def _syntax_error(source: Source, text: str, offset: int, error: Exception) -> I
     if "scanning" in (getattr(error, "context", None) or ""):
         mark = getattr(error, "context_mark", None) or mark
     index = mark.index if mark else getattr(error, "position", 0)
-    line = source.text[source.line_start(offset + index) : source.next_line_start(offset + index)]
+    line = source.line_text(offset + index)
     no_break = re.search("[:-]\u00a0|^ *\u00a0", text, re.MULTILINE)
     if no_break and no_break.start() <= index + len(line):
-        index, fix = no_break.start(), "replace the no-break space (U+00A0) with a plain one"
+        index, fix = no_break.start(), NO_BREAK_SPACE_FIX
     elif line.startswith("```"):
         fix = "remove the Markdown fence"
     elif "\t" in line:
@@ -106,7 +108,7 @@ class _Builder:
     def __init__(self, source: Source, stream: Iterator[Any], offset: int) -> None:
         self.source, self.stream, self.offset = source, stream, offset
         self.anchors: dict[str, Node] = {}
-        self.nodes = 0
+        self.nodes = self.characters = 0
 
     def documents(self) -> Iterator[Node]:
         for event in self.stream:
@@ -121,10 +123,14 @@ class _Builder:
                 raise self.source.error("this alias has no anchor before it; quote a value that starts with *", start)
             node = replace(self.anchors[event.anchor], alias_span=(start, end))
             self.count(node.size, depth + node.height, start)
+            self.characters += node.characters
+            if self.characters > MAX_CHARACTERS:
+                message = f"the YAML's aliases expand to more than {MAX_CHARACTERS:,} characters; use fewer of them"
+                raise self.source.error(message, start)
             return node
         self.count(1, depth, start)
         if isinstance(event, events.ScalarEvent):
-            node = Node("scalar", start, end, event.value, event.style or "")
+            node = Node("scalar", start, end, event.value, event.style or "", characters=len(event.value))
         else:
             node = self.collection(event, start, depth)
         if event.anchor:
@@ -139,6 +145,7 @@ class _Builder:
         node = Node("map" if is_map else "list", start, style="flow" if opening.flow_style else "")
         node.end = self.offset + event.end_mark.index if opening.flow_style else children[-1].span[1]
         node.size += sum(child.size for child in children)
+        node.characters = sum(child.characters for child in children)
         node.height += max((child.height for child in children), default=0)
         if not is_map:
             node.items = children

@@ -1,5 +1,6 @@
 """Builds a Flink image with the official layout from Debian's packages and a Flink folder, with no registry."""
 
+import re
 import shutil
 import subprocess
 import tarfile
@@ -10,6 +11,8 @@ from pathlib import Path
 from docker.utils import parse_repository_tag
 
 from flink_config.errors import InputError
+from flink_config.files.templates import PLACEHOLDER
+from flink_config.secrets import quoted
 from objectives.distribution import flink_home, flink_version
 from objectives.engine import connect, engine_errors
 from objectives.errors import MachineError
@@ -17,6 +20,11 @@ from objectives.image import python_layer
 from objectives.job import Job
 
 _REPOSITORY = "flink-tuner/flink"
+_REFERENCE = re.compile(
+    r"(?:(?:[A-Za-z0-9.-]+|\[[0-9A-Fa-f:]+\])(?::[0-9]+)?/)?[a-z0-9][a-z0-9._-]*(?:/[a-z0-9][a-z0-9._-]*)*"
+    r"(?::\w[\w.-]{0,127})?(?:@[a-z0-9+._-]+:[0-9A-Fa-f]{32,})?",
+    re.ASCII,
+)
 _FLINK_UID = 9999
 _PACKAGES = "openjdk-17-jre-headless,libjemalloc2,gettext-base,hostname"
 _FOLDERS = ("bin", "conf", "lib", "opt", "plugins", "licenses")
@@ -39,7 +47,19 @@ def default_tag(home: Path | None = None, *, python: bool = False) -> str:
 
 
 def image_tag(job: Job) -> str:
-    return job.container.image or default_tag(python=job.workload.profile.python)
+    """Its name is checked only here, because the other runners need no image."""
+    if not job.container.image:
+        return default_tag(python=job.workload.profile.python)
+    file, line = job.image_named_at
+    require_image_name(job.container.image, "container.image", file, line)
+    return job.container.image
+
+
+def require_image_name(name: str, key: str, file: str | None = None, line: int | None = None) -> None:
+    if not _REFERENCE.fullmatch(name):
+        cause = "holds a placeholder that nothing has filled in" if PLACEHOLDER.search(name) else "is not a valid name"
+        message = f"the image {quoted(name)} {cause}; give the image here, like flink:2.2"
+        raise InputError(message, file=file, line=line, key=key)
 
 
 def is_built_here(tag: str | None) -> bool:
@@ -48,6 +68,7 @@ def is_built_here(tag: str | None) -> bool:
 
 
 def build_image(tag: str, home: Path | None = None, *, python: bool = False) -> None:
+    require_image_name(tag, "--tag")
     if python and home:
         raise InputError("the installed PyFlink fits only its own Flink; leave out --flink-home", key="--python")
     if python:

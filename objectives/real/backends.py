@@ -27,7 +27,7 @@ from objectives.workloads import ProgramWorkload
 
 def docker_runner(job: Job, home: Path, on_phase: PhaseListener, deadline_s: float = math.inf) -> RealRunner:
     python = job.workload.profile.python
-    client, tag = connect(), image_tag(job)
+    tag, client = image_tag(job), connect()
     with engine_errors():
         if sweep(home / "scratch", trial_folders(client), partial(remove_trial, client)):
             on_phase("swept")

@@ -65,11 +65,7 @@ def init(
     name = safe_name(name or production.name)
     output = output or Path(f"{name}.experiment.yaml")
     text = experiment_text(name, production, fitted, program, output.parent)
-    try:
-        with output.open("x", encoding="utf-8") as file:
-            file.write(text)
-    except (FileExistsError, FileNotFoundError) as error:
-        raise InputError(f"cannot be made ({error.strerror}); choose another path with --output", file=output) from None
+    _create(output, text)
 
     stand_in = stand_in_for(production) if program.kind == "builtin" else None
     notes, blockers = list(notes_on(production, fitted)), []
@@ -93,3 +89,19 @@ def init(
     ]
     for line in lines:
         typer.echo(printable(line))
+
+
+def _create(path: Path, text: str) -> None:
+    """Writes the whole file or leaves none, because a part of it would be in the way of the next try."""
+    try:
+        file = path.open("x", encoding="utf-8")
+    except (FileExistsError, FileNotFoundError) as error:
+        raise InputError(f"cannot be made ({error.strerror}); choose another path with --output", file=path) from None
+    try:
+        with file:
+            file.write(text)
+    except BaseException as error:
+        path.unlink()
+        if isinstance(error, OSError):
+            error.filename = str(path)
+        raise

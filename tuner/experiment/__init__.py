@@ -52,6 +52,7 @@ def experiment_of(document: Document) -> Experiment:
         require=require,
         timing=timing,
         checkpoint_bandwidth=spec.checkpoint_bandwidth,
+        image_named_at=(str(document.source.path), document.line_of("container", "image")),
     )
     return Experiment(spec, baseline, job, space, document.source.path)
 

@@ -126,6 +126,7 @@ def _config(document: Document) -> FlinkConfig | None:
         config = read_config(document.path(given, "flink"), document.spec.resource)
     elif isinstance(given, dict):
         config = assemble(document.source, "config-yaml", [map_section(document.source, document.root.get("flink"))])
+        config.refuse_for("no-break-space")
         for finding in config.findings:
             if finding.code == "no-value":
                 message = "this key has no value; write `key: value`, with a space after the colon"

@@ -47,11 +47,18 @@ class Document:
         return {key.text: self._plain(value) for key, value in node.merged_pairs()}
 
     def error(self, message: str, *keys: str) -> InputError:
+        return self.source.error(message, self._offset_of(keys), ".".join(keys))
+
+    def line_of(self, *keys: str) -> int:
+        return self.source.line_at(self._offset_of(keys))
+
+    def _offset_of(self, keys: Sequence[str]) -> int:
+        """That of the last of the nested keys that the file has."""
         node, offset = self.root, self.root.start
         for name in keys:
             if pair := next((pair for pair in node.merged_pairs() if pair[0].text == name), None):
                 node, offset = pair[1], pair[0].start
-        return self.source.error(message, offset, ".".join(keys))
+        return offset
 
     @contextmanager
     def blaming(self, *keys: str) -> Iterator[None]:
