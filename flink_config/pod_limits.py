@@ -12,12 +12,22 @@ from flink_config.values import parse_float
 
 
 def memory_limit(options: Mapping[str, str], process_bytes: int) -> int | None:
-    """The process size times the limit factor, in whole MiB. None if the factor is unusable."""
+    """None if the limit factor is unusable."""
+    factor = memory_limit_factor(options)
+    return limit_at(process_bytes, factor) if factor else None
+
+
+def limit_at(process_bytes: int, factor: float) -> int:
+    """The process size times the limit factor, in whole MiB."""
+    return int(process_bytes // MIB * factor) * MIB
+
+
+def memory_limit_factor(options: Mapping[str, str]) -> float | None:
     try:
         factor = read(options, keys.LIMIT_FACTOR, parse_float)
     except RefusedError:
         return None
-    return int(process_bytes // MIB * factor) * MIB if 0 < factor < 1000 else None
+    return factor if 0 < factor < 1000 else None
 
 
 def cpu_limit(options: Mapping[str, str], slots: int) -> float | None:

@@ -2,9 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
+from flink_config.collector import collector
+from flink_config.memory import split_memory
 from flink_config.options import effective
+from flink_config.pod_limits import limit_at
 from flink_config.sizes import parse_duration
+from objectives.measurement import ContainerSize
 from objectives.requirements import Requirements
 from objectives.workloads import Workload
 from search_spaces.container import Container
@@ -38,12 +43,38 @@ class Job:
     require: Requirements
     timing: Timing
     checkpoint_bandwidth: int | None = None  # bytes a second
+    # The limit over the process size, where production's limit follows that size. None where it is fixed.
+    limit_factor: float | None = None
     # The file and line at which the user can correct the image's name.
     image_named_at: tuple[str | None, int | None] = field(default=(None, None), repr=False, compare=False)
 
     def in_force(self, options: Mapping[str, str]) -> dict[str, str]:
         """`options`, and over them what the job sets for itself."""
         return {**options, **self.workload.options}
+
+    def limit_bytes(self, options: Mapping[str, str]) -> int:
+        """The memory limit that production would have with these options."""
+        if self.limit_factor is None or (process := split_memory(options).process) == self._process_bytes:
+            return self.container.memory_bytes
+        return limit_at(process, self.limit_factor)
+
+    @cached_property
+    def _process_bytes(self) -> int:
+        return split_memory(self.baseline).process
+
+    def sized_for(self, options: Mapping[str, str]) -> "Job":
+        """The job under that limit, and with the collector that the JVM picks there."""
+        box, limit = self.container, self.limit_bytes(options)
+        if limit == box.memory_bytes:
+            return self
+        # A trial that is smaller than production keeps production's collector.
+        is_picked_here = collector(self.baseline, box.memory_bytes, box.cpus) == self.collector
+        picked = collector(options, limit, box.cpus) if is_picked_here else self.collector
+        return replace(self, container=replace(box, memory_bytes=limit), collector=picked, limit_factor=None)
+
+    @property
+    def size(self) -> ContainerSize:
+        return ContainerSize(memory_bytes=self.container.memory_bytes, cpus=self.container.cpus)
 
     def checkpoint_interval_s(self, options: Mapping[str, str]) -> float:
         """Production's interval, shortened where the window would not hold enough checkpoints."""

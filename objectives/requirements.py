@@ -1,6 +1,6 @@
 """What makes a setting feasible."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from objectives.measurement import Measurement
 
@@ -17,6 +17,15 @@ class Requirements:
     latency_ms: float | None = None
     capacity_factor: float = 1.2
     capacity_eps: float | None = None  # takes the place of the factor
+    headroom_share: float | None = None  # where the headroom was asked for as a share of the limit
+
+    def of(self, m: Measurement) -> "Requirements":
+        """The requirements under the limit that `m` ran with."""
+        limit = m.limit_bytes(self.limit_bytes)
+        if limit == self.limit_bytes:
+            return self
+        headroom = self.headroom_bytes if self.headroom_share is None else round(self.headroom_share * limit)
+        return replace(self, limit_bytes=limit, headroom_bytes=headroom)
 
     def needed_capacity_eps(self, rate_eps: float) -> float:
         return self.capacity_eps or self.capacity_factor * rate_eps
@@ -37,7 +46,8 @@ class Requirements:
             "gc": excess(m.gc_time_share, MAX_GC_TIME),
         }
         if m.headroom_bytes is not None:
-            misses["headroom"] = (self.headroom_bytes - m.headroom_bytes) / self.limit_bytes
+            own = self.of(m)
+            misses["headroom"] = (own.headroom_bytes - m.headroom_bytes) / own.limit_bytes
         if m.capacity_eps is not None and m.rate_eps:
             misses["capacity"] = 1 - m.capacity_eps / self.needed_capacity_eps(m.rate_eps)
         if self.latency_ms is not None:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from flink_config import keys
 from flink_config.edit.cautions import lost_placeholders
 from flink_config.edit.changes import ConfigChanges
 from flink_config.edit.harmless import harmless_lines
@@ -92,6 +93,8 @@ def _repeat(
 def _verify(old: FlinkConfig, new: FlinkConfig, changes: ConfigChanges) -> None:
     wanted = changes.applied_to(old.options)
     for key in {**wanted, **new.options}:
+        if key == keys.LIMIT_FACTOR and old.limit_factor is None and key not in changes.overrides:
+            continue  # the operator derives it from a limit that stays and a request that may have changed
         if not same_value(key, wanted.get(key), new.options.get(key)):
             owner = f" of {old.name}" if old.name else ""
             message = f"the edit would leave this setting{owner} other than intended; {_BY_HAND}"

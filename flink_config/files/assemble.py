@@ -17,7 +17,7 @@ from flink_config.files.tree import Node
 from flink_config.findings import Finding
 from flink_config.lookup import current_name, name_rank, read
 from flink_config.memory import split_memory
-from flink_config.pod_limits import memory_limit
+from flink_config.pod_limits import limit_at, memory_limit_factor
 from flink_config.sizes import format_size, parse_size
 from flink_config.values import check_value, parse_int, same_value
 
@@ -184,8 +184,13 @@ def _with_implied_limit(config: FlinkConfig) -> FlinkConfig:
     except RefusedError:
         return config
     if config.kind != "flinkdeployment" and (keys.LIMIT_FACTOR not in options or config.kind == "compose"):
-        return replace(config, limit_bytes=process)
-    if (limit := memory_limit(options, process)) is None:
+        return replace(config, limit_bytes=process, limit_factor=1.0)
+    if (factor := memory_limit_factor(options)) is None:
         return config
     line = config.line_of(keys.LIMIT_FACTOR) or config.line_of(keys.PROCESS_SIZE)
-    return replace(config, limit_bytes=limit, limit_stated=True, limit_line=line)
+    # A limit that is written beside a request stays when the request changes.
+    written = (entry.key for section in config.sections if section.syntax == "resource" for entry in section.entries)
+    follows = None if keys.LIMIT_FACTOR in written else factor
+    return replace(
+        config, limit_bytes=limit_at(process, factor), limit_stated=True, limit_line=line, limit_factor=follows
+    )

@@ -72,6 +72,8 @@ class FlinkConfig:
     limit_bytes: int | None = None
     limit_stated: bool = False
     limit_line: int | None = None
+    # The limit over the process size, where the limit follows that size. None where the file fixes the limit.
+    limit_factor: float | None = None
     cpus: float | None = None
     slots: int = 1
     image: str | None = None

@@ -40,10 +40,11 @@ def docker_runner(job: Job, home: Path, on_phase: PhaseListener, deadline_s: flo
         engine = client.info()
     if not engine["MemoryLimit"]:
         raise MachineError("The Docker engine cannot limit memory. Enable the memory cgroup, or use --runner local.")
-    _require_room(job, engine["NCPU"], engine["MemTotal"])
+    require_room = partial(_require_room, cpus=engine["NCPU"], memory_bytes=engine["MemTotal"])
+    require_room(job)
     network = job.workload.network if isinstance(job.workload, ProgramWorkload) else None
     launcher = Launcher(partial(DockerCluster, client, image_id, network=network), home / "scratch", deadline_s)
-    return RealRunner(job, launcher, image_id, home, on_phase)
+    return RealRunner(job, launcher, image_id, home, on_phase, require_room)
 
 
 def local_runner(job: Job, home: Path, on_phase: PhaseListener, deadline_s: float = math.inf) -> RealRunner:
@@ -53,14 +54,19 @@ def local_runner(job: Job, home: Path, on_phase: PhaseListener, deadline_s: floa
     for folder, step in ((home, "Set FLINK_TUNER_HOME to another."), (flink_home(), "Install in another.")):
         if not re.fullmatch(r"[\w/.@+=~-]+", str(folder)):
             raise MachineError(f"Flink's scripts cannot use {folder}, which has a space or symbol in it. {step}")
-    _require_room(job, len(os.sched_getaffinity(0)), os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+    cpus, memory_bytes = len(os.sched_getaffinity(0)), os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    _require_room(job, cpus, memory_bytes)
     if sweep(home / "scratch"):
         on_phase("swept")
     limit = own_limit()
     launcher = Launcher(LocalCluster, home / "scratch", deadline_s, roomy=limit is None)
     # The limit sets the page cache, so trials in a pod do not compare with those on a host.
     identity = f"pyflink {flink_version(flink_home())}" + (f" in {limit[1]} bytes" if limit else "")
-    return RealRunner(job, launcher, identity, home, on_phase)
+    # A pod is sized for today's limit, so a trial under a higher one would be ended at the pod's.
+    most_bytes = job.container.memory_bytes if limit else memory_bytes
+    return RealRunner(
+        job, launcher, identity, home, on_phase, partial(_require_room, cpus=cpus, memory_bytes=most_bytes)
+    )
 
 
 def _require_room(job: Job, cpus: int, memory_bytes: int) -> None:

@@ -26,7 +26,17 @@ from objectives.workloads import SqlWorkload
 
 
 class RealRunner:
-    def __init__(self, job: Job, launcher: Launcher, identity: str, home: Path, on_phase: PhaseListener) -> None:
+    def __init__(
+        self,
+        job: Job,
+        launcher: Launcher,
+        identity: str,
+        home: Path,
+        on_phase: PhaseListener,
+        require_room: Callable[[Job], None],
+    ) -> None:
+        """`require_room` raises if this machine is too small for a job's container."""
+        self._require_room = require_room
         self._job, self.launcher, self._identity, self._on_phase = job, launcher, identity, on_phase
         self.states = StateCache(home / "state", launcher, identity, on_phase)
 
@@ -45,35 +55,44 @@ class RealRunner:
             paced = self._paced_input(running)
             trial.figures["capacity_eps"] = drain_rate_eps(running, paced, timing.warmup_s, timing.burst_s)
 
-        return self._run(options, drain)
+        return self._run(self._job, options, drain)
 
     def measure(self, options: Mapping[str, str], rate_eps: float | None) -> Measurement:
-        def body(trial: Trial, running: RunningJob) -> None:
-            trial.measure(self._phases(trial, running, rate_eps))
+        job = self._job.sized_for(options)
 
-        return self._job.require.judge(self._run(options, body))
+        def body(trial: Trial, running: RunningJob) -> None:
+            trial.measure(self._phases(job, trial, running, rate_eps))
+
+        return job.require.judge(self._run(job, options, body))
 
     def soak(self, options: Mapping[str, str], rate_eps: float | None, seconds: float) -> Measurement:
+        job = self._job.sized_for(options)
+
         def body(trial: Trial, running: RunningJob) -> None:
-            soak(trial, running, self._phases(trial, running, rate_eps), seconds, self._job.container.memory_bytes)
+            soak(trial, running, self._phases(job, trial, running, rate_eps), seconds, job.container.memory_bytes)
 
-        return self._job.require.judge(self._run(options, body, "soak"))
+        return job.require.judge(self._run(job, options, body, "soak"))
 
-    def _phases(self, trial: Trial, running: RunningJob, rate_eps: float | None) -> Phases:
-        if not isinstance(self._job.workload, SqlWorkload):
-            return OwnInputPhases(self._job, running, trial.figures, rate_eps)
+    def _phases(self, job: Job, trial: Trial, running: RunningJob, rate_eps: float | None) -> Phases:
+        if not isinstance(job.workload, SqlWorkload):
+            return OwnInputPhases(job, running, trial.figures, rate_eps)
         assert rate_eps is not None
-        return PacedPhases(self._job, running, trial.figures, self._paced_input(running), rate_eps)
+        return PacedPhases(job, running, trial.figures, self._paced_input(running), rate_eps)
 
     def _paced_input(self, running: RunningJob) -> PacedInput:
         return PacedInput(running.exchange, running.exchange.built_position)
 
     def _run(
-        self, options: Mapping[str, str], body: Callable[[Trial, RunningJob], None], purpose: Purpose = "trial"
+        self,
+        job: Job,
+        options: Mapping[str, str],
+        body: Callable[[Trial, RunningJob], None],
+        purpose: Purpose = "trial",
     ) -> Measurement:
-        validate(self._job.in_force(options), self._job.container.slots)
-        with self.restoring(options, purpose) as (running, state):
-            trial = Trial(self._job, options, running, self._on_phase)
+        validate(job.in_force(options), job.container.slots)
+        self._require_room(job)
+        with self.restoring(options, purpose, job) as (running, state):
+            trial = Trial(job, options, running, self._on_phase)
             trial.figures |= {"built_state_bytes": state.size_bytes, "built_state_note": state.record.note}
             measurement = trial.run(state.size_bytes, lambda: body(trial, running))
         if (
@@ -89,15 +108,15 @@ class RealRunner:
 
     @contextmanager
     def restoring(
-        self, options: Mapping[str, str], purpose: Purpose = "trial"
+        self, options: Mapping[str, str], purpose: Purpose = "trial", sized: Job | None = None
     ) -> Iterator[tuple[RunningJob, BuiltState]]:
-        """A job that has been launched from the built state."""
+        """A job that has been launched from the built state, in the container of `sized` or else today's."""
         in_force = self._job.in_force(options)
         with engine_errors(), self.states.state_for(self._job, in_force) as state:
             workload = workload_without_ageing(self._job.workload, state.age_s)
             if isinstance(workload, SqlWorkload):
                 workload = replace(workload, build_events=state.record.events)
-            job = replace(self._job, workload=workload)
+            job = replace(sized or self._job, workload=workload)
             in_force = options_without_ageing(in_force, state.age_s)
             with self.launcher.launch(job, in_force, state.folder, purpose=purpose) as running:
                 yield running, state

@@ -135,6 +135,7 @@ class Trial:
             outcome=outcome,
             detail=detail,
             options=dict(self._options),
+            container=self._job.size,
             # A kill means that the limit was reached, even between two samples.
             headroom_bytes=min(0, headroom) if outcome == "oom_killed" else headroom,
             peak_resident_bytes=peak,

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 
 from flink_config import keys
 from flink_config.errors import InputError
@@ -43,19 +43,19 @@ class SurrogateRunner:
         return digest({"constants": constants, "profile": describe_profile(self._job.workload.profile)})
 
     def calibrate(self, options: Mapping[str, str]) -> Measurement:
-        return self._predict(options, 1000.0)
+        return self._predict(replace(self._job, limit_factor=None), options, 1000.0)
 
     def measure(self, options: Mapping[str, str], rate_eps: float | None) -> Measurement:
         rate_eps = rate_eps or _USUAL_LOAD * (self.calibrate(self._job.baseline).capacity_eps or 1)
-        return self._job.require.judge(self._predict(options, rate_eps))
+        return self._job.require.judge(self._predict(self._job, options, rate_eps))
 
-    def _predict(self, options: Mapping[str, str], rate_eps: float) -> Measurement:
-        job = self._job
+    def _predict(self, job: Job, options: Mapping[str, str], rate_eps: float) -> Measurement:
         validate(options, job.container.slots)
         _require_modelled(job.in_force(options))
+        job = job.sized_for(options)
         prediction = predict(job, Settings.of(job, [options]), rate_eps, self._constants)
         figures = {field.name: float(getattr(prediction, field.name)[0]) for field in fields(prediction)}
-        outcome, detail = self._outcome(figures, rate_eps)
+        outcome, detail = self._outcome(figures, rate_eps, job.container.memory_bytes)
         if outcome in DEATHS:
             figures = {name: figures[name] for name in ("headroom_bytes", "peak_resident_bytes")}
         return Measurement(
@@ -63,16 +63,17 @@ class SurrogateRunner:
             outcome=outcome,
             detail=detail,
             options=dict(options),
+            container=job.size,
             rate_eps=rate_eps,
             **job.intervals(options),
             collector=job.collector,
             **{name: round(value) if name.endswith("_bytes") else value for name, value in figures.items()},
         )
 
-    def _outcome(self, figures: Mapping[str, float], rate_eps: float) -> tuple[Outcome, str]:
+    def _outcome(self, figures: Mapping[str, float], rate_eps: float, limit_bytes: int) -> tuple[Outcome, str]:
         if figures["headroom_bytes"] < 0:
             return "oom_killed", "memory would pass the limit"
-        if figures["headroom_bytes"] < _THRASHING_HEADROOM * self._job.container.memory_bytes:
+        if figures["headroom_bytes"] < _THRASHING_HEADROOM * limit_bytes:
             return "thrashing", "memory would sit at the limit"
         if figures["heap_after_gc_share"] >= 1:
             return "jvm_out_of_memory", "the heap would be too small"

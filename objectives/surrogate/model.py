@@ -48,7 +48,7 @@ def predict(job: Job, s: Settings, rate_eps: float, c: Constants) -> Prediction:
     capacity, burst = np.full_like(s.heap_bytes, rate_eps), paced
     for round_ in range(_ROUNDS):
         resident = _resident_bytes(job, s, c, caches, burst)
-        page_cache = np.clip(box.memory_bytes - resident, 0, None)
+        page_cache = np.clip(s.limit_bytes - resident, 0, None)
         read_s, hit_rate = tree.reads(burst, page_cache / box.subtasks)
         crowding = 1 + c.contention * box.subtasks * burst.background_cores / box.cpus
         event_s = c.cpu_factor * (own_s + read_s) * crowding
@@ -74,7 +74,7 @@ def predict(job: Job, s: Settings, rate_eps: float, c: Constants) -> Prediction:
         checkpoint_s=c.checkpoint_floor_s + paced.flush_s + upload_s + c.checkpoint_queue_s * busy,
         checkpoint_bytes=uploaded,
         peak_resident_bytes=resident,
-        headroom_bytes=box.memory_bytes - resident,
+        headroom_bytes=s.limit_bytes - resident,
         page_cache_bytes=page_cache,
         heap_after_gc_share=c.live_heap_mib * MIB / s.heap_bytes,
         gc_time_share=c.gc_mib * MIB / s.heap_bytes,

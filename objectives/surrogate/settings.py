@@ -23,6 +23,7 @@ _CODEC_KINDS = {"NO": NONE, "DISABLE": NONE, "SNAPPY": SNAPPY, "LZ4": LZ4}
 
 @dataclass(frozen=True)
 class Settings:
+    limit_bytes: Array
     heap_bytes: Array
     network_bytes: Array
     # These three are for one slot. Where memory is not shared, each column family has such a cache.
@@ -56,6 +57,7 @@ def _row(job: Job, options: Mapping[str, str]) -> dict[str, float]:
         _CODEC_KINDS.get(name.upper().split("_")[0], DENSE) for name in read(options, keys.COMPRESSION, parse_list)
     ]
     return {
+        "limit_bytes": job.limit_bytes(options),
         "heap_bytes": split.heap,
         "network_bytes": split.network,
         "cache_bytes": budget.cache_capacity if shared else read(options, keys.BLOCK_CACHE_SIZE, parse_size),

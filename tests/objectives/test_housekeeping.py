@@ -89,7 +89,7 @@ def test_a_soak_goes_on_while_it_is_unclear_whether_memory_climbs(monkeypatch, m
     monkeypatch.setattr("objectives.real.soak._restart", lambda *_: 5)
     trial, running, phases = Mock(figures={}), Mock(), Mock()
     trial.warm_up.return_value = Mock(interval_s=1, finished=lambda *_: [{"end_to_end_duration": 100}])
-    trial.read_rocksdb().unfilled_bytes, running.sampling.memory, running.failures = 0, memory, list
+    trial.rocksdb().unfilled_bytes, running.sampling.memory, running.failures = 0, memory, list
     phases.window = lambda _: memory.extend([MemorySample(0, next(sizes) << 20, None)] * 2)
     phases.catch_up.return_value = 1
 

@@ -93,7 +93,7 @@ def test_a_name_is_the_same_however_its_accents_are_encoded(experiment):
 
 
 def test_a_file_saved_on_windows_is_the_same_experiment(experiment):
-    text = LEAST + "container:\n  memory: 2g  # why\nrequire:\n"
+    text = LEAST + "container:\n  cpus: 2  # why\nrequire:\n"
     assert experiment("\ufeff" + text.replace("\n", " \r\n")).job == experiment(LEAST).job
 
 

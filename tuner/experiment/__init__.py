@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from flink_config import keys
 from flink_config.errors import InputError
 from flink_config.sizes import parse_duration
 from objectives.inheritance import inheritable
@@ -34,6 +35,11 @@ class Experiment:
         """Events a second, or a share of the baseline's capacity. None where the job's own source sets it."""
         return self.spec.workload.rate or (None if isinstance(self.job.workload, ProgramWorkload) else DEFAULT_RATE)
 
+    @property
+    def varies_limit(self) -> bool:
+        """Whether some trials run under another memory limit than today's."""
+        return self.job.limit_factor is not None and bool(_sizing_keys(self.space))
+
 
 def load_experiment(path: Path) -> Experiment:
     return experiment_of(Document(path))
@@ -52,6 +58,7 @@ def experiment_of(document: Document) -> Experiment:
         require=require,
         timing=timing,
         checkpoint_bandwidth=spec.checkpoint_bandwidth,
+        limit_factor=baseline.limit_factor,
         image_named_at=(str(document.source.path), document.line_of("container", "image")),
     )
     return Experiment(spec, baseline, job, space, document.source.path)
@@ -91,6 +98,7 @@ def _requirements(document: Document, limit_bytes: int) -> Requirements:
         latency_ms=section.latency and 1000 * section.latency,
         capacity_factor=capacity.fraction if isinstance(capacity, Share) else Requirements.capacity_factor,
         capacity_eps=None if isinstance(capacity, Share) else capacity,
+        headroom_share=headroom.fraction if isinstance(headroom, Share) else None,
     )
 
 
@@ -108,4 +116,14 @@ def _space(document: Document, baseline: Baseline, timing: Timing) -> SearchSpac
         for knob in space.knobs:
             for value in knob.extremes:
                 require_allowed({knob.key: knob.spell(value)}, timing)
+        if baseline.container.memory_bytes != baseline.production.memory_bytes:
+            for key in _sizing_keys(space):
+                message = "trials are scaled down, so they cannot try production's process size; remove this key"
+                raise InputError(message, key=key)
     return space
+
+
+def _sizing_keys(space: SearchSpace) -> list[str]:
+    """The knobs' keys that move the process size. Where no key gives that size, it is the sum of its parts."""
+    sizing = keys.PROCESS_SIZE if keys.PROCESS_SIZE in space.common_options else keys.MEMORY
+    return [knob.key for knob in space.knobs if knob.key.startswith(sizing)]

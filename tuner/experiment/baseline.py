@@ -35,6 +35,7 @@ class Baseline:
     parallelism: int | None
     notes: list[str]
     config: FlinkConfig | None = field(default=None, repr=False)
+    limit_factor: float | None = None  # as in a Job
 
 
 def load_baseline(document: Document) -> Baseline:
@@ -76,7 +77,15 @@ def load_baseline(document: Document) -> Baseline:
         config.parallelism if config else None,
         list(_notes(config, options)) if config else [],
         config,
+        _limit_factor(section.scaled_from or section, config),
     )
+
+
+def _limit_factor(production: SizeSection, config: FlinkConfig | None) -> float | None:
+    """A limit that the file states behaves as the file says. Else the experiment's is fixed, if it gives one."""
+    if config and config.limit_stated:
+        return config.limit_factor
+    return None if production.memory else 1.0
 
 
 def _require_as_in_the_file(document: Document, config: FlinkConfig, production: Container) -> None:
