@@ -53,6 +53,13 @@ class OperatorLoad(BaseModel):
     state_bytes: int  # on disk
 
 
+class ContainerSize(BaseModel):
+    """The limits that a trial ran under."""
+
+    memory_bytes: int
+    cpus: float
+
+
 class Measurement(BaseModel):
     """A figure is None where the trial ended before it could be taken. docs/figures.md defines each."""
 
@@ -65,6 +72,7 @@ class Measurement(BaseModel):
     options: dict[str, str]
     # Options that the running Flink did not take, with what it used instead.
     overridden: dict[str, str] = {}
+    container: ContainerSize | None = None  # None in a trial from before this was stored
 
     rate_eps: float | None = None
     capacity_eps: float | None = None
@@ -112,6 +120,10 @@ class Measurement(BaseModel):
     phases_s: dict[str, float] = {}
     memory_series: list[MemorySample] = []
     soak: Soak | None = None
+
+    def limit_bytes(self, of_the_study: int) -> int:
+        """The memory limit that it ran under."""
+        return self.container.memory_bytes if self.container else of_the_study
 
     @property
     def missed(self) -> list[str]:

@@ -11,7 +11,7 @@ from flink_config.errors import InputError
 from flink_config.files import FlinkConfig
 from flink_config.lint import Finding, new_findings, review
 from flink_config.options import effective
-from flink_config.sizes import human_size
+from flink_config.sizes import MIB, human_size
 from flink_config.values import same_value
 from objectives.inheritance import inheritable
 from objectives.job import INTERVAL
@@ -71,8 +71,22 @@ def changes_for(config: FlinkConfig, entry: Entry, result: Result, context: Cont
     changes = ConfigChanges(overrides, [*entry.removals, *idle])
     # A script holds only some of the settings, so it cannot show whether they changed.
     if config.kind != "sql":
-        _require_as_studied(config, changes, context)
+        _require_as_studied(config, changes, context, _tried_limit(entry, context))
     return changes
+
+
+def require_tried_limit(changed: FlinkConfig, entry: Entry, context: Context) -> None:
+    """Or the advice would come with a headroom that no trial had. Flink rounds a pod's limit to whole MiB."""
+    limit, tried = changed.limit_bytes or 0, _tried_limit(entry, context)
+    if changed.limit_stated and abs(limit - tried) > MIB:
+        message = f"this change would make the memory limit {human_size(limit)}, but its trial had {human_size(tried)}"
+        raise InputError(f"{message}; {_AGAIN}", file=changed.path, line=changed.limit_line)
+
+
+def _tried_limit(entry: Entry, context: Context) -> int:
+    """At production's size."""
+    today = context.production.memory_bytes
+    return entry.limit_bytes(today) if context.container.memory_bytes == today else today
 
 
 def findings_after(config: FlinkConfig, changed: FlinkConfig) -> list[Finding]:
@@ -81,7 +95,7 @@ def findings_after(config: FlinkConfig, changed: FlinkConfig) -> list[Finding]:
     return new_findings(review(before), review(after))
 
 
-def _require_as_studied(config: FlinkConfig, changes: ConfigChanges, context: Context) -> None:
+def _require_as_studied(config: FlinkConfig, changes: ConfigChanges, context: Context, tried_limit: int) -> None:
     """The file may hold the settings that were studied, or those and the change."""
 
     def refusal(what: str, now: object, then: object, key: str | None, line: int | None) -> InputError:
@@ -92,7 +106,7 @@ def _require_as_studied(config: FlinkConfig, changes: ConfigChanges, context: Co
     box = context.production
     if config.backend not in (None, "rocksdb"):
         raise refusal("", config.backend, "rocksdb", keys.BACKEND, config.line_of(keys.BACKEND))
-    if config.limit_stated and config.limit_bytes != box.memory_bytes:
+    if config.limit_stated and config.limit_bytes not in (box.memory_bytes, tried_limit):
         sizes = human_size(config.limit_bytes or 0), human_size(box.memory_bytes)
         raise refusal("the memory limit ", *sizes, None, config.limit_line)
     if config.cpus and config.cpus != box.cpus:

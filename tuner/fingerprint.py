@@ -25,7 +25,7 @@ _DIGITS = 12
 
 def describe_study(experiment: Experiment, identity: str) -> Description:
     """Whatever changes a trial's figures or its judgement."""
-    job, baseline = experiment.job, experiment.baseline
+    job, baseline, varies = experiment.job, experiment.baseline, experiment.varies_limit
     return {
         **_input(experiment),
         "identity": identity,
@@ -34,8 +34,9 @@ def describe_study(experiment: Experiment, identity: str) -> Description:
         "options": job.baseline,
         "production_options": baseline.production_options,
         "collector": job.collector,
+        "limit_factor": job.limit_factor if varies else None,
         "knobs": {knob.name: _knob(knob) for knob in experiment.space.knobs},
-        "requirements": _requirements(job.require),
+        "requirements": _requirements(job.require) | {"headroom_share": job.require.headroom_share if varies else None},
         "timing": _timing(job.timing),
     }
 

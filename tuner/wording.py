@@ -25,7 +25,7 @@ def figures(m: Measurement, limit_bytes: int) -> tuple[str, ...]:
     return (
         figure("latency", m.latency_p99_ms),
         figure("checkpoint", m.checkpoint_s),
-        figure("headroom", headroom) + ("" if headroom is None else f" ({headroom / limit_bytes:.0%})"),
+        figure("headroom", headroom) + ("" if headroom is None else f" ({headroom / m.limit_bytes(limit_bytes):.0%})"),
         figure("capacity", m.capacity_eps),
     )
 
@@ -53,7 +53,7 @@ def reasons(m: Measurement, require: Requirements) -> list[str]:
     sentences = {
         "latency": f"p99 latency is {latency}, over the required {require.latency_ms or 0:,.0f} ms",
         "checkpoint": f"checkpoints take {checkpoint}, over the required {require.checkpoint_s:g} s",
-        "headroom": f"headroom is {headroom}, under the required {human_size(require.headroom_bytes)}",
+        "headroom": f"headroom is {headroom}, under the required {human_size(require.of(m).headroom_bytes)}",
         "capacity": f"capacity is {capacity}, under the required {needed_eps:,.0f}/s",
         "heap": f"the heap is {m.heap_after_gc_share or 0:.0%} full after GC, over {MAX_HEAP_AFTER_GC:.0%}",
         "gc": f"GC takes {m.gc_time_share or 0:.1%} of the time, over {MAX_GC_TIME:.0%}",

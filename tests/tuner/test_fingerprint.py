@@ -197,7 +197,8 @@ def test_no_field_is_forgotten(made):
 
     experiment = made()
     job, study = experiment.job, describe_study(experiment, IMAGE)
-    assert left_out(Job, study) == {"baseline", "require"}  # described as `options` and `requirements`
+    # The first two are described as `options` and `requirements`, and the third only places an error.
+    assert left_out(Job, study) == {"baseline", "require", "image_named_at"}
     for value, key in ((job.container, "container"), (job.require, "requirements"), (job.timing, "timing")):
         assert left_out(value, study[key]) == set()
     assert (

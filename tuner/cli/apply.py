@@ -40,7 +40,14 @@ def apply(
 ) -> None:
     """Print the recommendation as a diff of FILE, or write it."""
     from flink_config.edit import EDITABLE_KINDS, cautions, edited, snippet
-    from tuner.applying import changes_for, chosen_entry, findings_after, is_confirmed, standing_result
+    from tuner.applying import (
+        changes_for,
+        chosen_entry,
+        findings_after,
+        is_confirmed,
+        require_tried_limit,
+        standing_result,
+    )
     from tuner.home import home_folder
     from tuner.storage.store import Store
     from tuner.target import mismatch, studied_config
@@ -58,6 +65,8 @@ def apply(
         raise InputError(message, file=file)
     changes = changes_for(config, entry, result, context)
     edit = edited(file, changes, resource) if config.kind in EDITABLE_KINDS else None
+    if edit:
+        require_tried_limit(edit.config, entry, context)
     if write and not edit:
         raise InputError("Helm values and SQL are not edited; leave out --write, and paste the snippet", file=file)
     text = edit.diff() if edit else snippet(config.kind, changes)

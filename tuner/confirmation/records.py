@@ -104,4 +104,4 @@ _OF_THE_WORST = ("headroom_bytes", "peak_resident_bytes", "unfilled_cache_bytes"
 
 
 def had_productions_cache(m: Measurement, limit_bytes: int) -> bool:
-    return m.room_bytes is not None and abs(m.room_bytes / limit_bytes - 1) <= _LIKE_ROOM
+    return m.room_bytes is not None and abs(m.room_bytes / m.limit_bytes(limit_bytes) - 1) <= _LIKE_ROOM

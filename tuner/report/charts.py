@@ -28,6 +28,13 @@ def _sides(result: Result) -> dict[str, Measurement]:
     return {"today": result.baseline, **({"recommended": changed} if changed else {})}
 
 
+def _limits(result: Result, runs: Mapping[str, Measurement]) -> dict[str, int]:
+    """Today's memory limit, and that of each run that had another."""
+    today = result.container_limit_bytes
+    others = {f"limit, {name}": limit for name, m in runs.items() if (limit := m.limit_bytes(today)) != today}
+    return {"limit": today, **others}
+
+
 def pairs(result: Result) -> Figure | None:
     if not result.contest:
         return None
@@ -72,7 +79,8 @@ def memory_split(result: Result) -> Figure:
 
     figure = _figure(2.1)
     axes = figure.subplots()
-    axes.axvline(result.container_limit_bytes / MIB, color=_LIMIT, label="limit")
+    for label, limit in _limits(result, _sides(result)).items():
+        axes.axvline(limit / MIB, color=_LIMIT, label=label, ls="-" if label == "limit" else "--")
     _stacked(axes, {name: parts(m) for name, m in _sides(result).items()}, 0)
     axes.set_xlabel("MiB, as Flink divides the process")
     return figure
@@ -95,9 +103,15 @@ def memory_over_time(result: Result) -> Figure | None:
         for name, m, colour in runs:
             times, sizes = [s.time_s for s in m.memory_series], [s.resident_bytes / MIB for s in m.memory_series]
             axes.plot(times, sizes, color=colour, label=name if m.outcome == "ok" else f"{name}: {m.outcome}")
-        axes.axhline(limit_mib, color=_LIMIT, label="limit")
-        axes.axhline(limit_mib - result.required_headroom_bytes / MIB, color=_LIMIT, ls=":", label="required headroom")
-        axes.set(title=title, xlabel="seconds", ylabel="non-reclaimable MiB (measured)", ylim=(0, 1.06 * limit_mib))
+        limits = _limits(result, {name: m for name, m, _ in runs})
+        for label, limit in limits.items():
+            axes.axhline(limit / MIB, color=_LIMIT, label=label, ls="-" if label == "limit" else "--")
+        if len(limits) == 1:
+            axes.axhline(
+                limit_mib - result.required_headroom_bytes / MIB, color=_LIMIT, ls=":", label="required headroom"
+            )
+        top = 1.06 * max(limits.values()) / MIB
+        axes.set(title=title, xlabel="seconds", ylabel="non-reclaimable MiB (measured)", ylim=(0, top))
         axes.legend(loc="lower right", fontsize=9)
     return figure
 

@@ -6,6 +6,8 @@ import re
 import time
 from collections.abc import Iterable, Sequence
 
+from flink_config.keys import PREDEFINED
+from flink_config.lookup import PROFILES
 from flink_config.options import effective
 from flink_config.secrets import redact_options
 from tuner import explaining, wording
@@ -33,7 +35,8 @@ def diff_lines(result: Result) -> list[str]:
         if key in today:
             lines.append(f"- {key}: {today[key]}")
         default = None if key in today else effective(today, key)
-        lines.append(f"+ {key}: {value}" + (f"  # default: {default}" if default else ""))
+        origin = "from predefined-options" if key in PROFILES.get(today.get(PREDEFINED, ""), {}) else "default"
+        lines.append(f"+ {key}: {value}" + (f"  # {origin}: {default}" if default else ""))
     return [*lines, *(f"- {key}: {today.get(key, '')}" for key in result.removals)]
 
 

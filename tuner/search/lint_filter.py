@@ -15,10 +15,7 @@ class LintFilter:
 
     def __init__(self, experiment: Experiment) -> None:
         baseline, config = experiment.baseline, experiment.baseline.config
-        # The operator's limit follows the process size, and so does one that the file does not state.
-        fixed_limit = (
-            config.limit_bytes if config and config.limit_stated and config.kind != "flinkdeployment" else None
-        )
+        fixed_limit = None if baseline.limit_factor else baseline.production.memory_bytes
         self._space = replace(experiment.space, baseline=baseline.production_options)
         self._today = review(
             FlinkConfig(
