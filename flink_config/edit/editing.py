@@ -6,7 +6,10 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from flink_config import keys
+from flink_config.edit.cautions import lost_placeholders
 from flink_config.edit.changes import ConfigChanges
+from flink_config.edit.harmless import harmless_lines
 from flink_config.edit.result import Edit
 from flink_config.edit.splice import Splice
 from flink_config.edit.steps import next_to_remove, next_to_set
@@ -14,6 +17,7 @@ from flink_config.errors import InputError, RefusedError
 from flink_config.files import FlinkConfig, select
 from flink_config.files.formats import read_source
 from flink_config.files.source import Source
+from flink_config.files.templates import variable_names
 from flink_config.options import current_name, refused_values, validate
 from flink_config.secrets import secret_values
 from flink_config.values import same_value
@@ -57,7 +61,13 @@ def edited(path: Path, changes: ConfigChanges, name: str | None = None) -> Edit:
     secrets = frozenset().union(*(secret_values({entry.key: entry.value}) for entry in entries))
     changed = {*changes.overrides, *changes.removals}
     own = frozenset(f"{entry.key} {entry.value}" for entry in entries if current_name(entry.key) in changed)
-    return Edit(path, original.saved_text, source.saved_text, configs[targets[0]], secrets, own)
+    sections = [section for config in before for section in config.sections]
+    replaced = (entry for section in sections for entry in section.entries if current_name(entry.key) in changed)
+    own |= {name for entry in replaced for name in variable_names(original.text[slice(*entry.value_span)])}
+    harmless = harmless_lines(original, sections)
+    lost = (note for index in targets for note in lost_placeholders(original, before[index], source, configs[index]))
+    notes = tuple(dict.fromkeys(lost))
+    return Edit(path, original.saved_text, source.saved_text, configs[targets[0]], secrets, own, harmless, notes)
 
 
 def _repeat(
@@ -83,6 +93,8 @@ def _repeat(
 def _verify(old: FlinkConfig, new: FlinkConfig, changes: ConfigChanges) -> None:
     wanted = changes.applied_to(old.options)
     for key in {**wanted, **new.options}:
+        if key == keys.LIMIT_FACTOR and old.limit_factor is None and key not in changes.overrides:
+            continue  # the operator derives it from a limit that stays and a request that may have changed
         if not same_value(key, wanted.get(key), new.options.get(key)):
             owner = f" of {old.name}" if old.name else ""
             message = f"the edit would leave this setting{owner} other than intended; {_BY_HAND}"

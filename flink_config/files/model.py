@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from flink_config import keys
+from flink_config.errors import InputError
 from flink_config.files.tree import Node
 from flink_config.findings import Finding
 from flink_config.lookup import current_name
@@ -71,6 +72,8 @@ class FlinkConfig:
     limit_bytes: int | None = None
     limit_stated: bool = False
     limit_line: int | None = None
+    # The limit over the process size, where the limit follows that size. None where the file fixes the limit.
+    limit_factor: float | None = None
     cpus: float | None = None
     slots: int = 1
     image: str | None = None
@@ -85,12 +88,16 @@ class FlinkConfig:
         """The line whose value Flink uses for this key, under any of its names."""
         return self.lines.get(current_name(key))
 
+    def refuse_for(self, code: str) -> None:
+        """Raises the first finding of that code as an error."""
+        for finding in self.findings:
+            if finding.code == code:
+                raise InputError(finding.message, file=self.path, line=finding.line, key=finding.key)
+
     @property
     def backend(self) -> str | None:
         """`rocksdb`, `forst` or another name in lower case; None where the file selects none."""
-        name = self.options.get(keys.BACKEND, "").lower()
-        factories = (known for known in ("rocksdb", "forst") if name.endswith(known + "statebackendfactory"))
-        return next(factories, name) or None
+        return keys.backend_name(self.options.get(keys.BACKEND, "")) or None
 
     @property
     def is_flink_1(self) -> bool:

@@ -39,7 +39,7 @@ def test_a_sweep_takes_only_what_nobody_holds(tmp_path):
     with owned_folder(scratch) as living:
         orphan, running = process(abandoned), process(living)
         assert sweep(scratch) == 0 and abandoned.exists()  # it takes an engine to remove its containers
-        assert sweep(scratch, [tmp_path], removed.append) == 1
+        assert sweep(scratch, [tmp_path], lambda folder: not removed.append(folder)) == 1
         assert (removed, list(scratch.iterdir())) == ([abandoned], [living])
         assert orphan.poll() is not None and running.poll() is None
     running.kill()
@@ -89,7 +89,7 @@ def test_a_soak_goes_on_while_it_is_unclear_whether_memory_climbs(monkeypatch, m
     monkeypatch.setattr("objectives.real.soak._restart", lambda *_: 5)
     trial, running, phases = Mock(figures={}), Mock(), Mock()
     trial.warm_up.return_value = Mock(interval_s=1, finished=lambda *_: [{"end_to_end_duration": 100}])
-    trial.read_rocksdb().unfilled_bytes, running.sampling.memory, running.failures = 0, memory, list
+    trial.rocksdb().unfilled_bytes, running.sampling.memory, running.failures = 0, memory, list
     phases.window = lambda _: memory.extend([MemorySample(0, next(sizes) << 20, None)] * 2)
     phases.catch_up.return_value = 1
 

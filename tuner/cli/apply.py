@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import replace
+from itertools import takewhile
 from json import dumps
 from pathlib import Path
 from typing import Annotated
@@ -12,7 +13,6 @@ from flink_config.errors import InputError, printable
 from tuner.cli.arguments import ExperimentName, Json, RunnerToShow, Storage
 
 _NO_TARGET = "The study does not record which file it was about. Check that this one is the same job's."
-_IN_A_PIPE = "Give git apply the flag --unidiff-zero. Without it, added lines go to the end of the file."
 
 
 def apply(
@@ -40,7 +40,14 @@ def apply(
 ) -> None:
     """Print the recommendation as a diff of FILE, or write it."""
     from flink_config.edit import EDITABLE_KINDS, cautions, edited, snippet
-    from tuner.applying import changes_for, chosen_entry, findings_after, is_confirmed, standing_result
+    from tuner.applying import (
+        changes_for,
+        chosen_entry,
+        findings_after,
+        is_confirmed,
+        require_tried_limit,
+        standing_result,
+    )
     from tuner.home import home_folder
     from tuner.storage.store import Store
     from tuner.target import mismatch, studied_config
@@ -58,6 +65,8 @@ def apply(
         raise InputError(message, file=file)
     changes = changes_for(config, entry, result, context)
     edit = edited(file, changes, resource) if config.kind in EDITABLE_KINDS else None
+    if edit:
+        require_tried_limit(edit.config, entry, context)
     if write and not edit:
         raise InputError("Helm values and SQL are not edited; leave out --write, and paste the snippet", file=file)
     text = edit.diff() if edit else snippet(config.kind, changes)
@@ -83,7 +92,7 @@ def apply(
         notes += [_NO_TARGET] * (context.target is None)
         notes += [f"After this change `check` reports {each}." for each in found]
         notes += [f"Verdict: {result.verdict}. {result.headline}"] * bool(result.confirmation and pick is None)
-        notes += [*result.notes, *cautions(config)]
+        notes += [*result.notes, *cautions(config), *(edit.notes if edit else ())]
     written = write and bool(text)
     if json:
         kind = "diff" if edit else "snippet"
@@ -91,7 +100,12 @@ def apply(
         typer.echo(dumps(answer | {"written": written, "notes": notes}))
         return
     typer.echo(text.encode(), nl=False)
-    if edit and text and not write and not sys.stdout.isatty():
-        notes.append(_IN_A_PIPE)
+    if edit and not write and not sys.stdout.isatty():
+        # In a pipe, nobody sees what the diff's first lines say about applying it.
+        notes += [line.removeprefix("# ") for line in takewhile(_is_advice, text.splitlines())]
     for note in [*notes, *[f"Wrote {file}."] * written]:
         typer.echo(printable(note), err=True)
+
+
+def _is_advice(line: str) -> bool:
+    return line.startswith("# ") and line.endswith(".")
