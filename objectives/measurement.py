@@ -1,9 +1,9 @@
 """What one trial found."""
 
-from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, BeforeValidator, ConfigDict
 
 Source = Literal["measured", "predicted"]
 Outcome = Literal["ok", "oom_killed", "thrashing", "fell_behind", "jvm_out_of_memory", "checkpoints_failed"]
@@ -55,6 +55,9 @@ class OperatorLoad(BaseModel):
 
 class Measurement(BaseModel):
     """A figure is None where the trial ended before it could be taken. docs/figures.md defines each."""
+
+    # A misspelt figure would be None, which meets every requirement.
+    model_config = ConfigDict(extra="forbid")
 
     source: Source
     outcome: Outcome
@@ -117,3 +120,18 @@ class Measurement(BaseModel):
     def missed(self) -> list[str]:
         """The constraints that it does not meet."""
         return [name for name, miss in self.constraints.items() if miss > 0]
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        if unknown := (update or {}).keys() - type(self).model_fields.keys():
+            raise ValueError(f"A measurement has no field {', '.join(sorted(unknown))}.")
+        return super().model_copy(update=update, deep=deep)
+
+
+def known_fields(record: Any) -> Any:
+    """Drops what a record holds besides a measurement, such as its labels or a field of a later release."""
+    if isinstance(record, dict):
+        return {name: record[name] for name in record.keys() & Measurement.model_fields.keys()}
+    return record
+
+
+StoredMeasurement = Annotated[Measurement, BeforeValidator(known_fields)]

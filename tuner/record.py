@@ -6,7 +6,7 @@ import optuna
 from optuna.distributions import BaseDistribution
 from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 
 from objectives.measurement import Measurement
 from objectives.requirements import Requirements
@@ -26,6 +26,9 @@ _NO_FIGURE = 1e9
 
 class Entry(Measurement):
     """A measurement in a study."""
+
+    # It is read from storage, where a later release may have added a field.
+    model_config = ConfigDict(extra="ignore")
 
     number: int
     token: str = ""  # tells a trial that was stored twice from two trials

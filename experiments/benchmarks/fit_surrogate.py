@@ -15,7 +15,7 @@ from experiments.benchmarks.recording import EXPERIMENTS, read_records
 from experiments.benchmarks.replay.recorded import Recorded, recorded_workloads
 from experiments.benchmarks.speed import figures_at_speed
 from objectives.job import Job
-from objectives.measurement import Measurement
+from objectives.measurement import Measurement, known_fields
 from objectives.surrogate.constants import FITTED, Constants
 from objectives.surrogate.fitting import SCATTER, Observed, fit
 from objectives.surrogate.model import predict
@@ -39,7 +39,9 @@ def _at_one_speed(m: Measurement, speed: float) -> Measurement:
 def _recorded() -> list[tuple[Job, list[Measurement]]]:
     recorded = []
     for path in sorted(EXPERIMENTS.glob("calibration/*.yaml")):
-        trials = [Measurement(**row) for row in read_records("calibration") if row["workload"] == path.stem]
+        trials = [
+            Measurement(**known_fields(row)) for row in read_records("calibration") if row["workload"] == path.stem
+        ]
         recorded.append((load_experiment(path).job, [_at_one_speed(m, m.machine_speed or _SPEED) for m in trials]))
     for each in map(Recorded.of, recorded_workloads()):
         recorded.append((each.experiment.job, [_at_one_speed(m, each.usual_speed) for m in each.at_usual_speed]))

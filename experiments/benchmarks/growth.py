@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 from experiments.benchmarks.recording import EXPERIMENTS, read_records
-from objectives.measurement import Measurement
+from objectives.measurement import Measurement, known_fields
 from objectives.surrogate import SurrogateRunner
 from tuner.confirmation.records import Confirmation, Contest, Finalist, Pair
 from tuner.experiment import load_experiment
@@ -46,7 +46,7 @@ def trials(folder: Path) -> None:
 def status(folder: Path) -> None:
     """Each job is a copy of one study's attributes, with a confirmation of eight pairs of recorded trials."""
     (study,) = next(iter(all_jobs(Store(folder / "200", None)).values()))
-    m = Measurement.model_validate(read_records("replay-writes")[0])
+    m = Measurement.model_validate(known_fields(read_records("replay-writes")[0]))
     pairs = [Pair(rival=m, finalist=m, finalist_first=True)] * 8
     contest = Contest(finalist=Finalist(options=m.options, trial=1), rival="baseline", pairs=pairs)
     confirmation = Confirmation(

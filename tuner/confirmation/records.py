@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from objectives.measurement import Measurement
+from objectives.measurement import Measurement, StoredMeasurement
 from objectives.requirements import Requirements
 from tuner.drift import died
 from tuner.experiment.schema import ConfirmSection, Preference
@@ -28,8 +28,8 @@ class Finalist(Setting):
 
 
 class Pair(BaseModel):
-    rival: Measurement
-    finalist: Measurement
+    rival: StoredMeasurement
+    finalist: StoredMeasurement
     finalist_first: bool
 
 
@@ -37,7 +37,7 @@ class Contest(BaseModel):
     finalist: Finalist
     rival: Literal["baseline", "standing"]
     pairs: list[Pair] = []
-    soak: Measurement | None = None
+    soak: StoredMeasurement | None = None
     ruling: Ruling | None = None
 
 

@@ -4,7 +4,7 @@ python -m experiments.benchmarks.live.summary
 """
 
 from experiments.benchmarks.live.bench import EXPERIMENT, recorded
-from objectives.measurement import Measurement
+from objectives.measurement import Measurement, known_fields
 from tuner import wording
 from tuner.confirmation.evidence import Compared, comparison
 from tuner.confirmation.records import Contest, Finalist, Pair
@@ -12,7 +12,7 @@ from tuner.experiment import load_experiment
 
 
 def reruns(arm: str) -> list[Measurement]:
-    return [Measurement.model_validate(row) for row in recorded("rerun", arm=arm)]
+    return [Measurement.model_validate(known_fields(row)) for row in recorded("rerun", arm=arm)]
 
 
 def compared(rival: str, arm: str, limit_bytes: int) -> list[Compared]:

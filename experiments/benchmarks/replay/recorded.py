@@ -8,7 +8,7 @@ import numpy as np
 from experiments.benchmarks.record_replay import SETTINGS
 from experiments.benchmarks.recording import EXPERIMENTS, read_records
 from flink_config.options import effective
-from objectives.measurement import Measurement
+from objectives.measurement import Measurement, known_fields
 from objectives.surrogate.settings import Array
 from search_spaces.knob import Value
 from search_spaces.presets import LAYOUTS
@@ -50,7 +50,9 @@ class Recorded:
         experiment, rows = load_experiment(EXPERIMENTS / f"replay/{name}.yaml"), read_records(f"replay-{name}")
         points = [row["point"] or baseline_point(experiment) for row in rows]
         is_baseline = np.array([row["point"] is None for row in rows])
-        return cls(name, experiment, points, is_baseline, [Measurement.model_validate(row) for row in rows])
+        return cls(
+            name, experiment, points, is_baseline, [Measurement.model_validate(known_fields(row)) for row in rows]
+        )
 
     @cached_property
     def ok(self) -> Array:
