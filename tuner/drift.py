@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from objectives.measurement import DEATHS, OUT_OF_MEMORY, Measurement
+from tuner.figures import FIGURES
 from tuner.record import Entry
 
 # Tighter than this, the probe's own scatter (docs/measurements.md) would leave few trials to compare.
 LIKE_SPEED = 1.1
-_INDIFFERENT_TO_SPEED = {"headroom", "heap"}
+_INDIFFERENT_TO_SPEED = {name for name, figure in FIGURES.items() if figure.exhausted is not None}
 
 
 def like_speed(a: Entry, b: Entry) -> bool:

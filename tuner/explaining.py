@@ -10,6 +10,7 @@ from tuner import drift, wording
 from tuner.confirmation.evidence import comparison
 from tuner.confirmation.records import Confirmation, Contest, typical
 from tuner.experiment.schema import Preference
+from tuner.figures import FIGURES
 from tuner.record import Context, Entry
 
 _NEXT_STEPS = {
@@ -55,7 +56,7 @@ def gain(contest: Contest, prefer: Preference, limit_bytes: int) -> str:
         worst = min((pair.rival for pair in contest.pairs), key=lambda m: (m.outcome == "ok", m.feasible))
         return f"fixes {(', '.join(worst.missed) or 'a lack of memory') if worst.outcome == 'ok' else worst.outcome}"
     row = next(row for row in comparison(contest, limit_bytes) if row.figure == prefer)
-    return f"{wording.TITLES[prefer]} {row.change_text.partition(' (')[0]}"
+    return f"{FIGURES[prefer].title} {row.change_text.partition(' (')[0]}"
 
 
 def confirmed_headline(confirmation: Confirmation, require: Requirements) -> str:
@@ -76,7 +77,7 @@ def confirmed_headline(confirmation: Confirmation, require: Requirements) -> str
 def _fate(contest: Contest, prefer: Preference, require: Requirements) -> str:
     pairs, soak = f"{len(contest.pairs)} pairs of reruns", contest.soak
     rows = {row.figure: row for row in comparison(contest, require.limit_bytes)}
-    effect = f"changed {wording.TITLES[prefer]} by {rows[prefer].change_text} in {pairs}"
+    effect = f"changed {FIGURES[prefer].title} by {rows[prefer].change_text} in {pairs}"
     passed = f", and passed a soak of {soak.soak.seconds / 60:.3g} min" if soak and soak.soak else ""
     if contest.ruling == "rescues":
         failures = sum(not pair.rival.feasible for pair in contest.pairs)
@@ -93,9 +94,7 @@ def _fate(contest: Contest, prefer: Preference, require: Requirements) -> str:
         growth = human_size(soak.soak.growth_bytes)
         return f"won {pairs}, but are unproven: memory was still climbing at the end of the soak, by {growth}"
     if contest.ruling == "gives_up":
-        kept = " and ".join(
-            f"{wording.TITLES[n]} by {rows[n].change_text}" for n in ("latency", "checkpoint") if n != prefer
-        )
+        kept = " and ".join(f"{FIGURES[n].title} by {rows[n].change_text}" for n in FIGURES[prefer].keeps)
         return f"{effect}, but {kept}"
     return effect + (passed if contest.ruling == "better" else ", which is no clear gain")
 

@@ -7,10 +7,11 @@ from objectives.measurement import Measurement
 from search_spaces.container import Container
 from tuner.drift import failed_for_memory
 
-_HOT, _ALL = 1.5, 100
-_WAITING = 0.2
-_BUSY = 0.8
-_IDLE_LOAD = 0.4
+_HOT = 1.5  # times the other subtasks' records, which hashing many keys does not give by chance
+_ALL = 100  # beyond this the ratio tells a reader nothing
+_WAITING = 0.2  # of the tasks' time: a faster disk would then gain more than trials scatter
+_BUSY = 0.8  # of a core: a task that never waits still loses the rest to other threads
+_IDLE_LOAD = 0.4  # of the capacity: under it no queue builds up
 
 
 def what_limits(m: Measurement, container: Container, soak: Measurement | None) -> Iterator[str]:

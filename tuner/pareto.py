@@ -1,57 +1,44 @@
 """The Pareto set, and the one point of it to recommend."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from objectives.measurement import Measurement
 from tuner.experiment.schema import Preference
+from tuner.figures import FIGURES, OBJECTIVES, Figure
 from tuner.record import Entry
 
-HEADROOM_TOLERANCE = 0.01  # of the limit
+Costs = tuple[float, ...]  # one for each objective; lower is better
 
 
-class Costs(NamedTuple):
-    """Lower is better in each."""
-
-    latency: float
-    checkpoint: float
-    headroom: float
-
-    @classmethod
-    def of(cls, m: Measurement) -> "Costs":
-        assert m.latency_p99_ms is not None and m.checkpoint_s is not None and m.headroom_bytes is not None
-        return cls(m.latency_p99_ms, m.checkpoint_s, -m.headroom_bytes)
+def _cost(figure: Figure, m: Measurement) -> float:
+    value = figure.of(m)
+    assert value is not None
+    return -figure.sign * value
 
 
-def dominates(a: Costs, b: Costs, limit_bytes: int) -> bool:
-    gap = b.headroom - a.headroom
-    gains = (
-        b.latency - a.latency,
-        b.checkpoint - a.checkpoint,
-        gap if abs(gap) >= HEADROOM_TOLERANCE * limit_bytes else 0,
-    )
-    return min(gains) >= 0 and max(gains) > 0
+def costs(m: Measurement) -> Costs:
+    return tuple(_cost(figure, m) for figure in OBJECTIVES)
 
 
 def pareto_set(entries: Sequence[Entry], limit_bytes: int) -> list[Entry]:
     """The feasible entries that no other beats, fastest first."""
+    # A sliver of memory would keep a slow setting in the set, so a difference under the least gain is a tie.
+    ties = [figure.least_gain * limit_bytes if figure.of_the_limit else 0 for figure in OBJECTIVES]
+
+    def dominates(a: Costs, b: Costs) -> bool:
+        gains = [theirs - own for own, theirs, tie in zip(a, b, ties, strict=True) if abs(theirs - own) >= tie]
+        return min(gains) >= 0 and max(gains) > 0
+
     # Of entries with the very same figures, the earliest stands for all.
-    feasible = {Costs.of(entry): entry for entry in reversed(entries) if entry.feasible}
-    return [
-        feasible[own] for own in sorted(feasible) if not any(dominates(other, own, limit_bytes) for other in feasible)
-    ]
+    feasible = {costs(entry): entry for entry in reversed(entries) if entry.feasible}
+    return [feasible[own] for own in sorted(feasible) if not any(dominates(other, own) for other in feasible)]
 
 
 def recommend(pareto: Sequence[Entry], baseline: Entry, prefer: Preference) -> Entry | None:
     """The best in what is preferred, among those that keep the baseline's other timings, if any does."""
-
-    def keeps(entry: Entry) -> bool:
-        latency = baseline.latency_p99_ms is None or Costs.of(entry).latency <= baseline.latency_p99_ms
-        checkpoint = baseline.checkpoint_s is None or Costs.of(entry).checkpoint <= baseline.checkpoint_s
-        return {"latency": checkpoint, "checkpoint": latency, "headroom": latency and checkpoint}[prefer]
-
-    kept = [entry for entry in pareto if keeps(entry)] or pareto
-    return min(kept, key=lambda entry: getattr(Costs.of(entry), prefer), default=None)
+    others = [FIGURES[name] for name in FIGURES[prefer].keeps if FIGURES[name].of(baseline) is not None]
+    kept = [entry for entry in pareto if all(_cost(each, entry) <= _cost(each, baseline) for each in others)]
+    return min(kept or pareto, key=lambda entry: _cost(FIGURES[prefer], entry), default=None)
 
 
 def nearest_miss(entries: Sequence[Entry]) -> Entry:

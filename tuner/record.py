@@ -14,12 +14,12 @@ from objectives.runner import RunnerName
 from search_spaces.container import Container
 from search_spaces.knob import Value
 from tuner.experiment.schema import Preference
+from tuner.figures import OBJECTIVES
 from tuner.ran import Subject
 
 FORMAT = 2
 Verdict = Literal["change", "keep", "infeasible", "unconfirmed", "predicted"]
-# Latency, checkpoint time, headroom.
-DIRECTIONS = (StudyDirection.MINIMIZE, StudyDirection.MINIMIZE, StudyDirection.MAXIMIZE)
+DIRECTIONS = tuple(StudyDirection.MAXIMIZE if each.more_is_better else StudyDirection.MINIMIZE for each in OBJECTIVES)
 # Optuna wants a number where a failed trial has none. A sampler ranks such trials by their constraints.
 _NO_FIGURE = 1e9
 
@@ -96,11 +96,14 @@ class Context(BaseModel):
 
 
 def as_trial(entry: Entry, distributions: dict[str, BaseDistribution]) -> FrozenTrial:
-    timings = [_NO_FIGURE if value is None else value for value in (entry.latency_p99_ms, entry.checkpoint_s)]
+    worst = [0 if figure.more_is_better else _NO_FIGURE for figure in OBJECTIVES]
+    values = [figure.of(entry) for figure in OBJECTIVES]
     varied = {name: distribution for name, distribution in distributions.items() if name in entry.params}
     return optuna.create_trial(
         state=TrialState.FAIL if entry.slowed else TrialState.COMPLETE,
-        values=None if entry.slowed else [*timings, entry.headroom_bytes or 0],
+        values=None
+        if entry.slowed
+        else [bad if value is None else value for value, bad in zip(values, worst, strict=True)],
         constraints=entry.constraints,
         params={name: entry.params[name] for name in varied},
         distributions=varied,

@@ -1,32 +1,19 @@
 """Figures and failures in words, for the terminal and for MLflow."""
 
 from flink_config.keys import MEMORY, ROCKSDB
-from flink_config.sizes import MIB, human_size
+from flink_config.sizes import human_size
 from objectives.measurement import Measurement
 from objectives.requirements import MAX_GC_TIME, MAX_HEAP_AFTER_GC, Requirements
+from tuner.figures import SHOWN
 
-TITLES = {"latency": "p99 latency", "checkpoint": "checkpoint", "headroom": "headroom", "capacity": "capacity"}
-FIGURE_TITLES = tuple(TITLES.values())
-
-
-def figure(name: str, value: float | None) -> str:
-    if value is None:
-        return "-"
-    return {
-        "latency": f"{value:,.0f} ms",
-        "checkpoint": f"{value:.2f} s",
-        "headroom": f"{round(value / MIB):,} MiB",
-        "capacity": f"{value:,.0f}/s",
-    }[name]
+FIGURE_TITLES = tuple(figure.title for figure in SHOWN)
 
 
 def figures(m: Measurement, limit_bytes: int) -> tuple[str, ...]:
-    headroom = m.headroom_bytes
-    return (
-        figure("latency", m.latency_p99_ms),
-        figure("checkpoint", m.checkpoint_s),
-        figure("headroom", headroom) + ("" if headroom is None else f" ({headroom / limit_bytes:.0%})"),
-        figure("capacity", m.capacity_eps),
+    return tuple(
+        figure.text(value) + (f" ({value / limit_bytes:.0%})" if figure.of_the_limit and value is not None else "")
+        for figure in SHOWN
+        for value in [figure.of(m)]
     )
 
 

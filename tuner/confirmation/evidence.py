@@ -1,6 +1,5 @@
 """What the reruns show: before and after with their spread, and a reason for each change."""
 
-import math
 import statistics
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
@@ -10,10 +9,10 @@ from pydantic import BaseModel
 from flink_config.sizes import human_size
 from objectives.measurement import Measurement
 from objectives.requirements import Requirements
-from tuner import wording
 from tuner.confirmation.records import Contest, typical
-from tuner.confirmation.ruling import COMPARED, Gain
+from tuner.confirmation.ruling import Gain
 from tuner.experiment.schema import Preference
+from tuner.figures import CAPACITY, FIGURES, SHOWN, Figure
 
 COMPARISON_TITLES = ("figure", "today: median (range)", "finalist: median (range)", "change (95% interval)")
 
@@ -38,18 +37,18 @@ class Compared(BaseModel):
         def spread(values: Spread | None) -> str:
             if values is None:
                 return "-"
-            median, low, high = (wording.figure(self.figure, each) for _, each in values)
+            median, low, high = (FIGURES[self.figure].text(each) for _, each in values)
             return (
                 f"{median} ({low.partition(' ')[0].removesuffix('/s')} to {high.partition(' ')[0].removesuffix('/s')})"
             )
 
-        return wording.TITLES[self.figure], spread(self.before), spread(self.after), self.change_text
+        return FIGURES[self.figure].title, spread(self.before), spread(self.after), self.change_text
 
     @property
     def change_text(self) -> str:
         if self.change is None or self.interval is None:
             return "-"
-        of = " of the limit" * (self.figure == "headroom")
+        of = FIGURES[self.figure].suffix
         return f"{self.change:+.0%}{of} ({self.interval[0]:+.0%} to {self.interval[1]:+.0%})"
 
 
@@ -58,18 +57,18 @@ def comparison(contest: Contest, limit_bytes: int) -> list[Compared]:
         values = [value for m in runs if (value := getattr(m, field)) is not None]
         return Spread(median=statistics.median(values), low=min(values), high=max(values)) if values else None
 
-    def change(figure: str, gain: float) -> float:
-        return gain if figure == "headroom" else math.expm1(gain if figure == "capacity" else -gain)
+    def change(figure: Figure, gain: float) -> float:
+        return figure.share(figure.sign * gain)
 
     rows = []
-    for figure, field in COMPARED.items():
+    for figure in SHOWN:
         gain = Gain.of(contest.pairs, figure, limit_bytes)
         ends = sorted(change(figure, gain.bound(quantile)) for quantile in (0.025, 0.975)) if gain else None
         rows.append(
             Compared(
-                figure=figure,
-                before=spread([pair.rival for pair in contest.pairs], field),
-                after=spread([pair.finalist for pair in contest.pairs], field),
+                figure=figure.name,
+                before=spread([pair.rival for pair in contest.pairs], figure.field),
+                after=spread([pair.finalist for pair in contest.pairs], figure.field),
                 change=change(figure, gain.mean) if gain else None,
                 interval=(ends[0], ends[1]) if ends else None,
             )
@@ -82,6 +81,10 @@ class _Metric(NamedTuple):
     read: Callable[[Measurement], float | None]
     show: Callable[[float], str]
     more_is_better: bool = False
+
+    @classmethod
+    def of(cls, figure: Figure) -> "_Metric":
+        return cls(figure.title, figure.of, figure.text, figure.more_is_better)
 
 
 def _size(value: float) -> str:
@@ -101,7 +104,6 @@ _UPLOAD = _Metric("bytes a checkpoint", lambda m: m.checkpoint_bytes, _size)
 _STATE = _Metric("state on disk", lambda m: m.state_bytes, _size)
 _PEAK = _Metric("peak memory", lambda m: m.peak_resident_bytes, _size)
 _WAIT = _Metric("time waiting for the disk", lambda m: m.io_wait_share, "{:.0%}".format)
-_CAPACITY = _Metric("capacity", lambda m: m.capacity_eps, "{:,.0f}/s".format, more_is_better=True)
 # By the end of a key: the metrics through which that option can act.
 _METRICS = {
     ("managed.fraction", "write-buffer-ratio"): (_MISSES, _STALLS, _COMPACTION, _FLUSH, _PEAK),
@@ -111,7 +113,8 @@ _METRICS = {
     ("jvm-overhead.fraction", "jvm-overhead.max"): (_PEAK, _WAIT),
     ("use-bloom-filter", "blocksize", "high-prio-pool-ratio", "partitioned-index-filters"): (_MISSES, _WAIT),
 }
-_MOVED = 0.05
+_MOVED = 0.05  # a metric that moved less explains nothing
+_LEAST_COST = 0.01  # a smaller one would be printed as 0%
 
 
 def reasons(contest: Contest, prefer: Preference, require: Requirements) -> Iterator[tuple[str, str]]:
@@ -130,15 +133,10 @@ def reasons(contest: Contest, prefer: Preference, require: Requirements) -> Iter
         old, new = (metric.show(metric.read(m) or 0) for m in (before, after))
         return f"{metric.title} went from {old} to {new}"
 
-    preferred = _Metric(
-        wording.TITLES[prefer],
-        lambda m: getattr(m, COMPARED[prefer]),
-        lambda v: wording.figure(prefer, v),
-        prefer == "headroom",
-    )
+    preferred = FIGURES[prefer]
     for key in finalist.changes:
         own = next((metrics for ends, metrics in _METRICS.items() if key.endswith(ends)), ())
-        ranked = (*sorted(own, key=improvement, reverse=True), _CAPACITY, preferred, _PEAK)
+        ranked = (*sorted(own, key=improvement, reverse=True), _Metric.of(CAPACITY), _Metric.of(preferred), _PEAK)
         metric = next((each for each in ranked if improvement(each) > _MOVED), None)
         parts = ["the experiment file fixes it"] * (key in finalist.fixed)
         parts.append(
@@ -146,9 +144,9 @@ def reasons(contest: Contest, prefer: Preference, require: Requirements) -> Iter
             if metric
             else "no metric shows its effect, but it was in the reruns"
         )
-        if (cost := finalist.undoing_costs.get(key, 0)) >= 0.01:
-            share = f"{cost:.0%} of the limit" if prefer == "headroom" else f"{math.expm1(cost):.0%}"
-            parts.append(f"undoing it alone would cost {share} in {wording.TITLES[prefer]} (predicted)")
+        if (cost := finalist.undoing_costs.get(key, 0)) >= _LEAST_COST:
+            share = f"{preferred.share(cost):.0%}{preferred.suffix}"
+            parts.append(f"undoing it alone would cost {share} in {preferred.title} (predicted)")
         yield key, "; ".join(parts)
     for key in finalist.removals:
         evidence = f"; {told(_PEAK)} (measured, all changes together)" if improvement(_PEAK) > _MOVED else ""

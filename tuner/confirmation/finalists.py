@@ -8,12 +8,12 @@ from flink_config.errors import RefusedError
 from objectives.surrogate.settings import Array
 from search_spaces.knob import Value
 from tuner.confirmation.records import Finalist
-from tuner.confirmation.ruling import KEPT, LEAST_GAIN
 from tuner.drift import like_speed
 from tuner.experiment import Experiment
 from tuner.experiment.schema import Preference
+from tuner.figures import FIGURES, OBJECTIVES
 from tuner.record import Entry
-from tuner.search.belief import Belief
+from tuner.search.belief import LIKELY_FEASIBLE, Belief
 from tuner.search.figures import observed
 from tuner.search.guide import Guide
 from tuner.search.lint_filter import LintFilter
@@ -22,9 +22,12 @@ from tuner.search.setting import Setting, setting_at
 # ruling.py's thresholds allow for two.
 FINALISTS = 2
 _WORTH_A_RERUN = 0.4  # of the least gain: a belief understates a gain that few trials show
-_TOLERATED_LOSS = {"latency": 0.04, "checkpoint": 0.04, "headroom": 0.01}
+_TOLERATED_LOSS = {figure.name: figure.tolerated_loss for figure in OBJECTIVES}
 _WITH_EVIDENCE = 4  # times that, where a trial without the change did as well as the one with it
+_SPARED_GAIN = 0.25  # of a trial's gain may go for a shorter diff, so that the reruns can still see the rest
+# A change is undone only if a rerun stays this likely to be feasible, or about as likely as with it.
 _SAFE = math.log(0.9)
+_LOST_CHANCE = 0.05
 
 
 def choose_finalists(
@@ -35,17 +38,21 @@ def choose_finalists(
     rows = [row for row, each in enumerate(trials) if each.feasible and not each.is_baseline and each not in probes]
     rows = [row for row in rows if trials[row].number not in {each.trial for each in failed}]
     gains = {name: cost[-1] - cost for name, cost in costs.items()}
-    keeping = [row for row in rows if all(gains[name][row] > -_TOLERATED_LOSS[name] for name in KEPT[prefer])]
+    keeping = [row for row in rows if all(gains[name][row] > -_TOLERATED_LOSS[name] for name in FIGURES[prefer].keeps)]
     to_beat = all(each.feasible for each in trials if each.is_baseline)
     if to_beat:
-        rows = [row for row in keeping if gains[prefer][row] > _WORTH_A_RERUN * LEAST_GAIN[prefer]]
-    rows.sort(key=lambda row: (chance[row] < math.log(0.5), row not in keeping, costs[prefer][row]))
+        rows = [row for row in keeping if gains[prefer][row] > _WORTH_A_RERUN * FIGURES[prefer].least_gain]
+    rows.sort(key=lambda row: (chance[row] < LIKELY_FEASIBLE, row not in keeping, costs[prefer][row]))
 
     overridden = {key for entry in entries for key in entry.overridden}
     finalists: list[Finalist] = []
     # If there is no runner-up, the best one gets a second try whole, in case the wrong change was reverted.
     for row, shorten in (*((row, True) for row in rows[: 2 * FINALISTS]), *((row, False) for row in rows[:1])):
-        spare = min(_TOLERATED_LOSS[prefer], gains[prefer][row] / 4 if to_beat else math.inf) if shorten else -math.inf
+        spare = (
+            min(_TOLERATED_LOSS[prefer], gains[prefer][row] * _SPARED_GAIN if to_beat else math.inf)
+            if shorten
+            else -math.inf
+        )
         finalist = _shortened(guide.experiment, belief, trials[row], prefer, spare, overridden, probes)
         if (finalist.changes or finalist.removals) and not any(map(finalist.same_advice, [*finalists, *failed])):
             finalists.append(finalist)
@@ -56,7 +63,7 @@ def choose_finalists(
 
 def _costs(belief: Belief, batch: Sequence[dict[str, str]]) -> tuple[dict[str, Array], Array]:
     estimates = belief.about(belief.geometry.place(batch))
-    costs = {name: estimates[name].mean * (-1 if name == "headroom" else 1) for name in _TOLERATED_LOSS}
+    costs = {figure.name: -figure.sign * estimates[figure.name].mean for figure in OBJECTIVES}
     return costs, belief.log_chance(estimates)
 
 
@@ -98,7 +105,7 @@ def _shortened(
                 cost[row] - cost[0] <= tolerated[figure] * (_WITH_EVIDENCE if name in idle else 1)
                 for figure, cost in costs.items()
             )
-            and chance[row] >= min(_SAFE, chance[0] - 0.05)
+            and chance[row] >= min(_SAFE, chance[0] - _LOST_CHANCE)
         }
         if not harmless:
             break
@@ -115,7 +122,7 @@ def _shortened(
 def _no_worse(probe: Entry, entry: Entry, experiment: Experiment) -> bool:
     def loss(name: str) -> float:
         change = observed(name, probe, experiment.job) - observed(name, entry, experiment.job)
-        return -change if name == "headroom" else change
+        return -FIGURES[name].sign * change
 
     return probe.feasible and like_speed(probe, entry) and all(loss(n) <= most for n, most in _TOLERATED_LOSS.items())
 

@@ -10,20 +10,13 @@ from dataclasses import dataclass
 
 from scipy.special import stdtr, stdtrit
 
-from objectives.measurement import FIELDS, Measurement
+from objectives.measurement import Measurement
 from objectives.requirements import Requirements
 from tuner.confirmation.records import Pair, Ruling, typical
 from tuner.drift import died, failed_for_memory
 from tuner.experiment.schema import LEAST_PAIRS, Preference
+from tuner.figures import FIGURES, Figure
 
-COMPARED = {name: FIELDS[name] for name in ("latency", "checkpoint", "headroom", "capacity")}
-KEPT: dict[Preference, tuple[Preference, ...]] = {
-    "latency": ("checkpoint",),
-    "checkpoint": ("latency",),
-    "headroom": ("latency", "checkpoint"),
-}
-# A gain is the log of a ratio, and for headroom a share of the limit. Less than this is not worth a merge.
-LEAST_GAIN = {"latency": 0.05, "checkpoint": 0.05, "headroom": 0.01}
 # Every look at the pairs is a chance to be fooled, so the early ones need far more evidence than the last.
 _EARLY_CHANCE, _LAST_CHANCE = 0.002, 0.015
 _NO_SIGN_OF_GAIN = 0.25
@@ -38,16 +31,10 @@ class Gain:
     pairs: int
 
     @classmethod
-    def of(cls, pairs: Sequence[Pair], figure: str, limit_bytes: int) -> "Gain | None":
+    def of(cls, pairs: Sequence[Pair], figure: Figure, limit_bytes: int) -> "Gain | None":
         """Of the finalist over its rival, in the pairs where both have the figure."""
-        field = FIELDS[figure]
-        values = [(getattr(pair.rival, field), getattr(pair.finalist, field)) for pair in pairs]
-        both = [(rival, own) for rival, own in values if rival is not None and own is not None]
-        if figure == "headroom":
-            gains = [(own - rival) / limit_bytes for rival, own in both]
-        else:
-            sign = -1 if figure == "capacity" else 1
-            gains = [sign * math.log(max(rival, 1e-3) / max(own, 1e-3)) for rival, own in both]
+        values = [(figure.of(pair.rival), figure.of(pair.finalist)) for pair in pairs]
+        gains = [figure.gain(rival, own, limit_bytes) for rival, own in values if rival is not None and own is not None]
         if len(gains) < LEAST_PAIRS:
             return None
         return cls(statistics.fmean(gains), max(1e-9, statistics.stdev(gains) / math.sqrt(len(gains))), len(gains))
@@ -78,9 +65,9 @@ def rule(
     if rival_died or _rescues(pairs, require, last=last):
         return "rescues"
 
-    gain = Gain.of(pairs, prefer, require.limit_bytes)
-    kept = [Gain.of(pairs, figure, require.limit_bytes) for figure in KEPT[prefer]]
-    if gain and gain.mean >= LEAST_GAIN[prefer] and gain.is_clear(last=last):
+    gain = Gain.of(pairs, FIGURES[prefer], require.limit_bytes)
+    kept = [Gain.of(pairs, FIGURES[name], require.limit_bytes) for name in FIGURES[prefer].keeps]
+    if gain and gain.mean >= FIGURES[prefer].least_gain and gain.is_clear(last=last):
         if all(each and _is_kept(each, last=last) for each in kept):
             return "better"
         if last or any(each and each.mean < -_SMALL_LOSS and each.chance > 1 - _EARLY_CHANCE for each in kept):
@@ -88,8 +75,8 @@ def rule(
     if last:
         return "no_gain"
     if gain and sum(m.feasible for m in rivals) > len(rivals) / 2:
-        hopeless = gain.chance > _NO_SIGN_OF_GAIN and gain.bound(0.975) < _GAIN_NOT_TO_MISS * LEAST_GAIN[prefer]
-        if hopeless or gain.bound(0.995) < LEAST_GAIN[prefer]:
+        hopeless = gain.chance > _NO_SIGN_OF_GAIN and gain.bound(0.975) < _GAIN_NOT_TO_MISS * FIGURES[prefer].least_gain
+        if hopeless or gain.bound(0.995) < FIGURES[prefer].least_gain:
             return "no_gain"
     return None
 
@@ -100,7 +87,7 @@ def _rescues(pairs: Sequence[Pair], require: Requirements, *, last: bool) -> boo
     if any(map(died, rivals)) or all(m.outcome != "ok" for m in rivals):
         return True
     missed = {"capacity" if name == "outcome" else name for m in rivals for name in m.missed}
-    gains = (Gain.of(pairs, name, require.limit_bytes) for name in missed)
+    gains = (Gain.of(pairs, FIGURES[name], require.limit_bytes) for name in missed)
     return unsafe(rivals) and any(gain and gain.is_clear(last=last) for gain in gains)
 
 

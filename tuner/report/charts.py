@@ -9,13 +9,12 @@ from flink_config.memory import split_memory
 from flink_config.sizes import MIB
 from objectives.measurement import Measurement
 from tuner import wording
-from tuner.confirmation.ruling import COMPARED
 from tuner.drift import died
+from tuner.figures import SHOWN
 from tuner.result import Result
 
 _BEFORE, _AFTER, _LIMIT = "#777", "#17b", "#c44"
 _PARTS = ("#4e79a7", "#f28e2b", "#59a14f", "#b07aa1", "#bab0ac", "#76b7b2")
-_UNITS = {"latency": ("ms", 1), "checkpoint": ("s", 1), "headroom": ("MiB", MIB), "capacity": ("events/s", 1)}
 _PHASES = {"start_delay": "waiting for the barrier", "alignment": "alignment", "sync": "flush", "async": "upload"}
 
 
@@ -32,14 +31,14 @@ def pairs(result: Result) -> Figure | None:
     if not result.contest:
         return None
     figure = _figure(2.9)
-    for axes, (name, field) in zip(figure.subplots(1, len(COMPARED)), COMPARED.items(), strict=True):
-        unit, scale = _UNITS[name]
+    for axes, shown in zip(figure.subplots(1, len(SHOWN)), SHOWN, strict=True):
+        field, scale = shown.field, shown.per_unit
         for pair in result.contest.pairs:
             values = [getattr(m, field) for m in (pair.rival, pair.finalist)]
             points = [float("nan") if value is None else value / scale for value in values]
             axes.plot(points, color="#ccc", zorder=1)
             axes.scatter([0, 1], points, color=[_BEFORE, _AFTER], zorder=2)
-        axes.set(title=f"{wording.TITLES[name]}, {unit}", xlim=(-0.4, 1.4))
+        axes.set(title=f"{shown.title}, {shown.unit}", xlim=(-0.4, 1.4))
         axes.set_xticks([0, 1], ["today", "finalist"])
         axes.set_ylim(min(0, axes.get_ylim()[0]), 1.05 * axes.get_ylim()[1])
     return figure
@@ -126,11 +125,11 @@ def importance(result: Result) -> Figure | None:
     if not knobs:
         return None
     figure = _figure(1.1 + 0.26 * len(knobs))
-    for axes, name in zip(figure.subplots(1, len(COMPARED), sharey=True), COMPARED, strict=True):
+    for axes, shown in zip(figure.subplots(1, len(SHOWN), sharey=True), SHOWN, strict=True):
         axes.barh(
-            [wording.short_key(knob) for knob in knobs], [result.importance[name][k] for k in knobs], color=_AFTER
+            [wording.short_key(knob) for knob in knobs], [result.importance[shown.name][k] for k in knobs], color=_AFTER
         )
-        axes.set(title=wording.TITLES[name], xlabel="of the limit (predicted)" if name == "headroom" else "(predicted)")
+        axes.set(title=shown.title, xlabel=f"{shown.suffix} (predicted)".strip())
         axes.set_xlim(0, max(0.1, axes.get_xlim()[1]))
         axes.xaxis.set_major_formatter("{x:.0%}")
         axes.locator_params("x", nbins=4)
@@ -142,12 +141,12 @@ def predicted_against_measured(result: Result) -> Figure | None:
     if not trials:
         return None
     figure = _figure(3.1)
-    for axes, (name, field) in zip(figure.subplots(1, len(COMPARED)), COMPARED.items(), strict=True):
-        unit, scale = _UNITS[name]
+    for axes, shown in zip(figure.subplots(1, len(SHOWN)), SHOWN, strict=True):
+        field, scale = shown.field, shown.per_unit
         expected, found = [e.predicted[field] / scale for e in trials], [getattr(e, field) / scale for e in trials]
         axes.scatter(expected, found, c=[e.number for e in trials], cmap="Blues", edgecolors=_AFTER, linewidths=0.6)
         ends = (min(0, *expected, *found), 1.08 * max(1e-3, *expected, *found))
         axes.plot(ends, ends, color="#ccc", zorder=0)
-        axes.set(title=f"{wording.TITLES[name]}, {unit}", xlabel="predicted", ylabel="measured", xlim=ends, ylim=ends)
+        axes.set(title=f"{shown.title}, {shown.unit}", xlabel="predicted", ylabel="measured", xlim=ends, ylim=ends)
         axes.locator_params(nbins=4)
     return figure

@@ -5,7 +5,7 @@ from typing import Any
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter
 
-from flink_config.sizes import MIB
+from tuner.figures import CHECKPOINT, HEADROOM, LATENCY
 from tuner.record import Entry
 from tuner.result import Result
 
@@ -24,26 +24,21 @@ def pareto_plot(result: Result) -> Figure:
     )
     figure = Figure(figsize=(11, 4.2), layout="constrained")
     left, right = figure.subplots(1, 2)
-    for axes, label, value in ((left, "checkpoint time, s", _checkpoint_s), (right, "headroom, MiB", _headroom_mib)):
+    for axes, shown in ((left, CHECKPOINT), (right, HEADROOM)):
         for name, entries, style in filter(lambda group: group[1], groups):
-            points = [(e.latency_p99_ms, value(e)) for e in entries if e.latency_p99_ms and value(e) is not None]
+            points = [
+                (x, y / shown.per_unit) for e in entries if (x := LATENCY.of(e)) and (y := shown.of(e)) is not None
+            ]
             axes.scatter([x for x, _ in points], [y for _, y in points], label=name, **style)
         for entry in result.pareto:
-            axes.annotate(entry.number, (entry.latency_p99_ms, value(entry)), (7, 6), textcoords="offset points")
+            point = LATENCY.of(entry), (shown.of(entry) or 0) / shown.per_unit
+            axes.annotate(entry.number, point, (7, 6), textcoords="offset points")
         if any(entry.latency_p99_ms for entry in result.trials):
             axes.set_xscale("log")
             axes.xaxis.set_major_formatter("{x:,.0f}")
             axes.xaxis.set_minor_formatter(LogFormatter(minor_thresholds=(1, 0.4)))
-        axes.set(xlabel=f"p99 latency, ms ({source})", ylabel=f"{label} ({source})")
+        axes.set(xlabel=f"{LATENCY.title}, {LATENCY.unit} ({source})", ylabel=f"{shown.title}, {shown.unit} ({source})")
         axes.margins(0.08)
         axes.grid(alpha=0.3)
     figure.legend(*left.get_legend_handles_labels(), loc="outside lower center", ncols=len(groups))
     return figure
-
-
-def _checkpoint_s(entry: Entry) -> float | None:
-    return entry.checkpoint_s
-
-
-def _headroom_mib(entry: Entry) -> float | None:
-    return None if entry.headroom_bytes is None else entry.headroom_bytes / MIB

@@ -10,6 +10,7 @@ from flink_config.options import effective
 from flink_config.secrets import redact_options
 from tuner import explaining, wording
 from tuner.confirmation.evidence import COMPARISON_TITLES
+from tuner.figures import SHOWN
 from tuner.result import Result
 from tuner.storage.catalogue import Decision
 
@@ -81,7 +82,7 @@ def history_markdown(history: Sequence[Decision]) -> str:
 
 
 def pareto_csv(result: Result) -> str:
-    figures = ("source", "outcome", "latency_p99_ms", "checkpoint_s", "headroom_bytes", "capacity_eps")
+    figures = ("source", "outcome", *(figure.field for figure in SHOWN))
     knobs = list(dict.fromkeys(key for entry in result.shown for key in entry.changes))
     text = io.StringIO()
     writer = csv.writer(text)

@@ -5,7 +5,6 @@ surrogate misses. Earlier studies of the job enter as further predictions with t
 and hardware are learned beside them and left out again, so a belief is about the usual machine.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -17,16 +16,20 @@ from objectives.requirements import MAX_GC_TIME, MAX_HEAP_AFTER_GC
 from objectives.surrogate.constants import Constants
 from objectives.surrogate.model import predict
 from objectives.surrogate.settings import Array
+from tuner.figures import FIGURES
 from tuner.record import Entry
 from tuner.search import gp
-from tuner.search.figures import FIGURES, LEANING_ON_CAPACITY, observed, predicted
+from tuner.search.figures import EXPECTED, LEANING_ON_CAPACITY, observed, predicted
 from tuner.search.similarity import Geometry, Placed
 
+# Standard deviations and means of priors, which the trials soon overrule.
 _TRUST_DOUBT = 0.4
 _TRUST_IN_EARLIER = 0.7
 _SPEED_POWER_DOUBT = 0.7
 _HARDWARE_DOUBT = 0.3
 _WILDEST_HINT = 1.5  # the surrogate's latency has no bound where it expects a backlog
+_FAILED = 0.5  # halfway between a trial that ended well, which counts as 0, and one that did not
+LIKELY_FEASIBLE = float(np.log(0.5))  # as a `log_chance`: more likely than not
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,7 @@ class Belief:
         self._fits: dict[str, gp.Posterior] = {}
         kernels, raw = geometry.kernels(self.tried, self.tried), self._raw_hints(self.tried)
         capacity = np.zeros(len(trials))
-        for name, expectation in FIGURES.items():
+        for name, expectation in EXPECTED.items():
             y = np.array([observed(name, trial, job) for trial in trials])
             rows = self._rows[name] = np.flatnonzero(np.isfinite(y))
             hints = self._hints[name] = self._centred(name, raw[name], capacity)[rows]
@@ -77,7 +80,7 @@ class Belief:
     def about(self, placed: Placed) -> dict[str, Estimate]:
         kernels, raw = self.geometry.kernels(placed, self.tried), self._raw_hints(placed)
         estimates: dict[str, Estimate] = {}
-        for name in FIGURES:
+        for name in EXPECTED:
             capacity = estimates["capacity"].mean if estimates else np.zeros(len(placed))
             estimates[name] = self._estimate(name, placed, kernels, raw[name], capacity)
         return estimates
@@ -92,19 +95,18 @@ class Belief:
     def log_chance(self, estimates: dict[str, Estimate]) -> Array:
         """That a trial of each setting comes out feasible."""
         require = self._job.require
-        ceilings = {
-            "checkpoint": math.log(require.checkpoint_s),
-            "heap": math.log(MAX_HEAP_AFTER_GC),
-            "gc": math.log(MAX_GC_TIME),
-            "failure": 0.5,
-            **({"latency": math.log(require.latency_ms)} if require.latency_ms else {}),
+        bounds = {
+            "checkpoint": require.checkpoint_s,
+            "heap": MAX_HEAP_AFTER_GC,
+            "gc": MAX_GC_TIME,
+            **({"latency": require.latency_ms} if require.latency_ms else {}),
+            "capacity": require.needed_capacity_eps(self._rate_eps),
+            "headroom": require.headroom_bytes,
         }
-        floors = {
-            "capacity": math.log(require.needed_capacity_eps(self._rate_eps)),
-            "headroom": require.headroom_bytes / require.limit_bytes,
-        }
-        margins = {name: bound - estimates[name].mean for name, bound in ceilings.items()}
-        margins |= {name: estimates[name].mean - bound for name, bound in floors.items()}
+        margins = {
+            name: FIGURES[name].sign * (estimates[name].mean - FIGURES[name].level(bound, require.limit_bytes))
+            for name, bound in bounds.items()
+        } | {"failure": _FAILED - estimates["failure"].mean}
         scatter = {name: np.sqrt(estimates[name].variance + estimates[name].noise_variance) for name in margins}
         return np.asarray(np.sum([log_ndtr(margins[name] / scatter[name]) for name in margins], axis=0))
 
@@ -112,7 +114,7 @@ class Belief:
         fit, rows, hints = self._fits[name], self._rows[name], self._centred(name, raw, capacity)
         against = np.tensordot(fit.weights, kernels, 1)[:, rows]
         against += self._fixed(name, placed, hints, self.tried[rows], self._hints[name])
-        prior = fit.weights.sum() + FIGURES[name].offset ** 2 + placed.outside + _TRUST_DOUBT**2 * (hints**2).sum(1)
+        prior = fit.weights.sum() + EXPECTED[name].offset ** 2 + placed.outside + _TRUST_DOUBT**2 * (hints**2).sum(1)
         variance = np.maximum(prior - ((against @ fit.inverse) * against).sum(1), 1e-10)
         return Estimate(
             self._prior_mean(name, hints) + against @ fit.alpha, variance, fit.noise_variance, hints, against
@@ -123,7 +125,7 @@ class Belief:
         earlier = self.earlier.about(placed) if self.earlier else {}
         return {
             name: np.column_stack([predicted(name, prediction, self._job), *([earlier[name].mean] if earlier else [])])
-            for name in FIGURES
+            for name in EXPECTED
         }
 
     def _centred(self, name: str, raw: Array, capacity: Array) -> Array:
@@ -136,7 +138,7 @@ class Belief:
         # An earlier belief already holds the surrogate and the capacity, so they get what it leaves.
         left = 1 - _TRUST_IN_EARLIER if self.earlier else 1
         leaning = [left * LEANING_ON_CAPACITY[name]] if name in LEANING_ON_CAPACITY else []
-        return np.array([left * FIGURES[name].trust, *[_TRUST_IN_EARLIER] * bool(self.earlier), *leaning])
+        return np.array([left * EXPECTED[name].trust, *[_TRUST_IN_EARLIER] * bool(self.earlier), *leaning])
 
     def _prior_mean(self, name: str, hints: Array) -> Array:
         return np.asarray(self._usual[name][0] + hints @ self._trusts(name))
@@ -144,12 +146,12 @@ class Belief:
     @staticmethod
     def _fixed(name: str, a: Placed, a_hints: Array, b: Placed, b_hints: Array) -> Array:
         outside = np.outer(a.outside, b.outside)
-        return np.asarray(FIGURES[name].offset ** 2 + outside + _TRUST_DOUBT**2 * a_hints @ b_hints.T)
+        return np.asarray(EXPECTED[name].offset ** 2 + outside + _TRUST_DOUBT**2 * a_hints @ b_hints.T)
 
 
 def _machine_effects(name: str, trials: Sequence[Entry], every: Sequence[Entry]) -> tuple[Array, Array]:
     """The expected shift of each trial's figure, and the covariance of what is not known about it."""
-    power = FIGURES[name].speed_power
+    power = EXPECTED[name].speed_power
     usual = np.median([trial.machine_speed for trial in every if trial.machine_speed] or [1.0])
     speeds = np.log([(trial.machine_speed or usual) / usual for trial in trials]) * bool(power)
     hardware = np.array([trial.hardware or "" for trial in trials], dtype=str)

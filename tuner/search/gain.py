@@ -8,13 +8,15 @@ from scipy.special import ndtr
 
 from objectives.requirements import Requirements
 from objectives.surrogate.settings import Array
-from tuner.search.belief import Belief
+from tuner.figures import FIGURES, OBJECTIVES
+from tuner.search.belief import LIKELY_FEASIBLE, Belief
 from tuner.search.similarity import Placed
 
+# These two bound the cost of a proposal: so many draws of the truth, for so many of the best candidates.
 _DRAWS = 24
 _SHORTLIST = 160
 _WORST_TIMING = math.log(2)  # times the baseline's: nobody would take a slower setting
-_SIGNS = {"latency": -1, "checkpoint": -1, "headroom": 1}
+_SIGNS = {figure.name: figure.sign for figure in OBJECTIVES}
 # Looking one trial ahead undervalues a choice that was never tried, since all later trials profit from knowing it.
 _CURIOSITY = 3.0
 _CAUTION = 2.0  # an infeasible trial is wasted, and leaves the user waiting longest
@@ -50,10 +52,10 @@ def worth(
     estimates = belief.about(placed)
     chance = belief.log_chance(estimates)
     new = belief.geometry.has_new_choice(placed, known + belief.earlier.tried if belief.earlier else known)
-    feasible = chance[:count] > math.log(0.5)
+    feasible = chance[:count] > LIKELY_FEASIBLE
 
     def origin(name: str) -> float:
-        if name == "headroom":
+        if FIGURES[name].of_the_limit:
             return require.headroom_bytes / require.limit_bytes
         mean = estimates[name].mean
         return float(np.median(mean) if baseline_row is None else mean[baseline_row]) + _WORST_TIMING

@@ -23,6 +23,8 @@ _CALIBRATION_TRIALS = (1, 2, 3, 5, 8, 13)
 # A Gaussian process grows with the cube of its trials.
 _MOST_TRIALS = 200
 _NOMINAL_RATE_EPS = 1000.0
+# With fewer, an earlier study would mislead more often than it would help.
+LEAST_EARLIER_TRIALS = 4
 
 
 class Guide:
@@ -81,7 +83,11 @@ class Guide:
                 with suppress(RefusedError):
                     point = {knob.name: entry.params[knob.name] for knob in knobs if knob.name in entry.params}
                     moved.append(entry.model_copy(update={"options": trial_options(self.experiment, point)}))
-        return Guide(self.experiment, constants=self._constants).belief(moved)[0] if len(moved) > 3 else None
+        return (
+            Guide(self.experiment, constants=self._constants).belief(moved)[0]
+            if len(moved) >= LEAST_EARLIER_TRIALS
+            else None
+        )
 
 
 def _rate_eps(trials: Sequence[Entry]) -> float:

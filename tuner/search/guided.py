@@ -19,9 +19,10 @@ from tuner.search.guide import Guide
 from tuner.search.setting import Point
 from tuner.search.similarity import Placed
 
+# The pool is too coarse to hold the best point, so each of its best few gets this many neighbours.
 _PARENTS = 6
 _NEIGHBOURS = 24
-_TO_AN_END = 0.3
+_TO_AN_END = 0.3  # how far a neighbour's draw reaches past each end of a range
 
 
 class GuidedSampler(BaseSampler):

@@ -1,24 +1,22 @@
 """What the model of a job can tell a reader. All of it is predicted."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 
+from tuner.figures import FIGURES, SHOWN
 from tuner.record import Entry
-from tuner.search.figures import LOGGED
 from tuner.search.guide import Guide
 from tuner.search.setting import Setting
 
 _BINS = 4
-_SHOWN = ("latency", "checkpoint", "capacity")
 
 
 def expectation(guide: Guide, entries: Sequence[Entry], setting: Setting) -> dict[str, float]:
     """Named as in a Measurement."""
     estimates = guide.belief(entries)[0].about(guide.geometry.place([setting.options]))
-    headroom = float(estimates["headroom"].mean[0]) * guide.experiment.job.container.memory_bytes
-    return {LOGGED[name]: math.exp(estimates[name].mean[0]) for name in _SHOWN} | {"headroom_bytes": headroom}
+    limit_bytes = guide.experiment.job.container.memory_bytes
+    return {each.field: each.value_at(float(estimates[each.name].mean[0]), limit_bytes) for each in SHOWN}
 
 
 def importance(guide: Guide, entries: Sequence[Entry]) -> dict[str, dict[str, float]]:
@@ -28,11 +26,11 @@ def importance(guide: Guide, entries: Sequence[Entry]) -> dict[str, dict[str, fl
     """
     placed = guide.pool[1]
     estimates = guide.belief(entries)[0].about(placed)
-    found: dict[str, dict[str, float]] = {name: {} for name in (*_SHOWN, "headroom")}
+    found: dict[str, dict[str, float]] = {figure.name: {} for figure in SHOWN}
     for knob, positions in zip(guide.geometry.knobs, placed.positions.T, strict=True):
         few = len(np.unique(positions)) <= 2 * _BINS
         bins = positions if few else np.minimum(_BINS - 1, (positions * _BINS).astype(int))
         for name, effects in found.items():
             swing = float(np.ptp([estimates[name].mean[bins == each].mean() for each in np.unique(bins)]))
-            effects[knob.name] = swing if name == "headroom" else math.expm1(swing)
+            effects[knob.name] = FIGURES[name].share(swing)
     return found

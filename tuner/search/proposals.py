@@ -14,8 +14,8 @@ from tuner.search.distributions import distributions, whole_point
 from tuner.search.lint_filter import LintFilter
 from tuner.search.setting import Point, Setting, setting_at
 
-_MOST_REFUSALS = 500
-_MOST_REPEATS = 20
+_MOST_REFUSALS = 500  # after so many in a row, the ranges hold next to nothing that can run
+_MOST_REPEATS = 20  # after so many, a small space has been tried whole
 # TPE slows as its trials grow, so it sees only these: the best, and the latest.
 _TPE_FRONT = 40
 _TPE_LATEST = 80

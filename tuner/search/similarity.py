@@ -19,7 +19,7 @@ _LENGTH = 0.5  # of a knob's range, over which its effect is expected to turn
 _CHOICES_A_PART = 2
 _INTERPLAY = 0.3
 _LEVELS = 3
-_LIKE_CHOICES = 0.6
+_LIKE_CHOICES = 0.6  # two compression layouts are alike if two of their three levels are
 
 
 @dataclass(frozen=True)

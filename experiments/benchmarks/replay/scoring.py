@@ -15,18 +15,18 @@ import moocore
 
 from objectives.measurement import Measurement
 from objectives.requirements import Requirements
-from tuner.pareto import Costs
+from tuner.pareto import costs
 
 REFERENCE_FACTOR = 2.0
 
 
 def scaled(m: Measurement, baseline: Measurement, require: Requirements) -> tuple[float, float, float]:
     """Higher is better in each."""
-    own, base = Costs.of(m), Costs.of(baseline)
+    (latency, checkpoint, memory), (base_latency, base_checkpoint, base_memory) = costs(m), costs(baseline)
     return (
-        1 - math.log(own.latency / base.latency, REFERENCE_FACTOR),
-        1 - math.log(own.checkpoint / base.checkpoint, REFERENCE_FACTOR),
-        (own.headroom + require.headroom_bytes) / (base.headroom + require.headroom_bytes),
+        1 - math.log(latency / base_latency, REFERENCE_FACTOR),
+        1 - math.log(checkpoint / base_checkpoint, REFERENCE_FACTOR),
+        (memory + require.headroom_bytes) / (base_memory + require.headroom_bytes),
     )
 
 
