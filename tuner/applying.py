@@ -16,10 +16,10 @@ from flink_config.values import same_value
 from objectives.inheritance import inheritable
 from objectives.job import INTERVAL
 from objectives.runner import RunnerName
+from tuner.answers import latest_result, result_of
 from tuner.experiment.baseline import with_defaults
 from tuner.record import Context, Entry
-from tuner.result import Result, conclude, credited_changes
-from tuner.storage.catalogue import decisions, latest_study, studies_of
+from tuner.result import Result, credited_changes
 from tuner.storage.ledger import Ledger
 from tuner.storage.store import Store
 
@@ -28,18 +28,14 @@ _AGAIN = "run the study again on this file"
 
 
 def standing_result(store: Store, name: str, runner: RunnerName | None) -> tuple[Context, Result]:
-    """The latest result. But one that is unconfirmed does not replace a confirmed one for the same settings."""
-    study, entries = latest_study(store, name, runner)
-    context, result = study.context, conclude(study, entries)
-    assert context
-    history = decisions(studies_of(store, context.name, runner))
-    if result.verdict == "unconfirmed" and history and history[-1].confirmation.verdict in ("change", "keep"):
-        earlier = history[-1].study
-        same = earlier.context and (earlier.context.production, earlier.context.production_options)
-        if earlier.context and earlier.name != study.name and same == (context.production, context.production_options):
-            context, result = earlier.context, conclude(earlier, Ledger(store, earlier.name).entries)
-            result.notes.insert(0, "A newer study is not confirmed, so the standing recommendation is used.")
-    return context, result
+    """The latest result, or that of the study whose advice stands in its place."""
+    study, result = latest_result(store, name, runner)
+    if result.standing_study:
+        ledger = Ledger(store, result.standing_study)
+        study, result = ledger.read(), result_of(ledger)
+        result.notes.insert(0, "A newer study is not confirmed, so the standing recommendation is used.")
+    assert study.context
+    return study.context, result
 
 
 def chosen_entry(result: Result, pick: int | None) -> Entry:
@@ -48,6 +44,8 @@ def chosen_entry(result: Result, pick: int | None) -> Entry:
             f"The latest result of {result.name} was only predicted."
             " Measure it with `run --runner docker`, or choose a measured study with --runner."
         )
+    if result.withdrawn and pick is None:
+        raise InputError(f"There is nothing to apply to {result.name}. {result.headline}")
     chosen = result.recommended if pick is None else next((e for e in result.pareto if e.number == pick), None)
     if chosen is None:
         numbers = ", ".join(str(entry.number) for entry in result.pareto)

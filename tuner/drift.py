@@ -36,11 +36,13 @@ def failed_for_memory(m: Measurement) -> bool:
     return died(m) or not _INDIFFERENT_TO_SPEED.isdisjoint(m.missed)
 
 
+def is_slower(m: Measurement, speed: float | None) -> bool:
+    return bool(speed and m.machine_speed and m.machine_speed * LIKE_SPEED < speed)
+
+
 def failed_while_slow(m: Measurement, usual: float | None) -> bool:
     """Whether a machine at its usual speed might have made `m` feasible."""
-    if m.feasible or not usual or not m.machine_speed or m.machine_speed * LIKE_SPEED >= usual:
-        return False
-    return not failed_for_memory(m)
+    return not m.feasible and is_slower(m, usual) and not failed_for_memory(m)
 
 
 def needs_baseline(entries: Sequence[Entry], hardware: str | None) -> bool:

@@ -1,17 +1,22 @@
 """A study's verdict in sentences."""
 
+import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from flink_config.secrets import redact_options
 from flink_config.sizes import human_size
 from objectives.measurement import OUT_OF_MEMORY, Measurement
 from objectives.requirements import Requirements
 from tuner import drift, wording
-from tuner.confirmation.evidence import comparison
-from tuner.confirmation.records import Confirmation, Contest, typical
+from tuner.confirmation.evidence import Compared, comparison
+from tuner.confirmation.failures import Failure
+from tuner.confirmation.records import Confirmation, Contest, failed_outright, typical
 from tuner.experiment.schema import Preference
 from tuner.figures import FIGURES
 from tuner.record import Context, Entry
+from tuner.search.setting import Setting
+from tuner.standing import Decision
 
 _NEXT_STEPS = {
     "oom_killed": "Give the container more memory, or the JVM more overhead.",
@@ -26,6 +31,7 @@ _NEXT_STEPS = {
     "capacity": "Lower the rate for one TaskManager, or run more trials.",
     "fell_behind": "Lower the rate for one TaskManager, or run more trials.",
 }
+_RIVALS = {"baseline": "today's settings", "standing": "the standing recommendation", "rescuer": "the other finalist"}
 
 
 def search_headline(recommended: Entry | None, *, changed: bool) -> str:
@@ -54,17 +60,69 @@ def stand_in_headline(workload: str, headline: str) -> str:
 def gain(contest: Contest, prefer: Preference, limit_bytes: int) -> str:
     if contest.ruling == "rescues":
         worst = min((pair.rival for pair in contest.pairs), key=lambda m: (m.outcome == "ok", m.feasible))
-        return f"fixes {(', '.join(worst.missed) or 'a lack of memory') if worst.outcome == 'ok' else worst.outcome}"
+        fixed = (", ".join(worst.missed) or "a lack of memory") if worst.outcome == "ok" else worst.outcome
+        costs = (
+            f"{FIGURES[row.figure].title} {row.change_text.partition(' (')[0]}" for row in _costs(contest, limit_bytes)
+        )
+        return ", ".join([f"fixes {fixed}", *costs])
     row = next(row for row in comparison(contest, limit_bytes) if row.figure == prefer)
     return f"{FIGURES[prefer].title} {row.change_text.partition(' (')[0]}"
 
 
+def _costs(contest: Contest, limit_bytes: int) -> list[Compared]:
+    """The figures in which the finalist is worse than its rival, by enough to matter."""
+    rows = ((FIGURES[row.figure], row) for row in comparison(contest, limit_bytes))
+    return [row for figure, row in rows if -figure.sign * (row.change or 0) >= figure.least_gain]
+
+
+def _price(contest: Contest, limit_bytes: int) -> str:
+    """A rescue wins whatever it costs, so the reader must be told."""
+    costs = [f"{FIGURES[row.figure].title} {row.change_text}" for row in _costs(contest, limit_bytes)]
+    unknown = [FIGURES[row.figure].title for row in comparison(contest, limit_bytes) if row.change is None]
+    return (f" The cost: {', '.join(costs)}." if costs else "") + (
+        f" Too few runs of today's settings got far enough to compare {', '.join(unknown)}." if unknown else ""
+    )
+
+
+def advice_text(setting: Setting) -> str:
+    changes = [
+        f"{wording.short_key(key)}: {wording.short_value(value)}"
+        for key, value in redact_options(setting.changes).items()
+    ]
+    return "; ".join([*changes, *(f"remove {wording.short_key(key)}" for key in setting.removals)])
+
+
+def withdrawal(confirmation: Confirmation, failure: Failure) -> str:
+    seen = f"{failure.what} on {time.strftime('%Y-%m-%d', time.gmtime(failure.at_s))}"
+    if confirmation.advised is None:
+        return f"The advice to keep today's settings is withdrawn: they {seen}. Run again for new advice."
+    return (
+        f"The recommendation ({advice_text(confirmation.advised.finalist)}) is withdrawn: it {seen}."
+        " Do not merge it. If it is merged, watch the job or revert it. Run again for new advice."
+    )
+
+
+def earlier_advice(decision: Decision) -> str:
+    if decision.withdrawn:
+        return f"From an earlier study: {withdrawal(decision.confirmation, decision.withdrawn)}"
+    advice = advice_text(decision.winner.finalist) if decision.winner else "keep today's settings"
+    return f"This study is not confirmed, so the advice of an earlier one stands, and `apply` uses it ({advice})."
+
+
 def confirmed_headline(confirmation: Confirmation, require: Requirements) -> str:
     contest = confirmation.decisive
-    if contest is None:
-        found = "No trial promised a gain over today's settings."
-    elif contest is confirmation.winner or contest.ruling == "climbing":
+    if contest and contest is confirmation.advised:
         found = f"The new settings {_fate(contest, confirmation.prefer, require)}."
+        found += _price(contest, require.limit_bytes) if contest.ruling == "rescues" else ""
+    elif confirmation.baseline_death:
+        found = f"Today's settings ended in {confirmation.baseline_death}, and no other was shown to be safer."
+        found += f" The best trial {_fate(contest, confirmation.prefer, require)}." if contest else ""
+    elif contest is None:
+        found = (
+            "No trial passed its reruns."
+            if confirmation.contests
+            else "No trial promised a gain over today's settings."
+        )
     elif confirmation.verdict == "infeasible":
         found = f"Today's settings are not feasible, and the best trial {_fate(contest, confirmation.prefer, require)}."
     else:
@@ -82,12 +140,24 @@ def _fate(contest: Contest, prefer: Preference, require: Requirements) -> str:
     if contest.ruling == "rescues":
         failures = sum(not pair.rival.feasible for pair in contest.pairs)
         rival = "today's" if contest.rival == "baseline" else "that one"
-        fate = f"failed {failures} times" if failures else "had run out of memory before"
+        fate = (
+            f"failed {failures} time{'s' * (failures > 1)}"
+            if failures
+            else "had run out of memory before and left less of it free"
+        )
         return f"met the requirements in {pairs}, where {rival} {fate}{passed}"
     if contest.ruling == "infeasible":
         runs = [pair.finalist for pair in contest.pairs]
-        own = runs[-1] if runs[-1].outcome != "ok" or drift.failed_for_memory(runs[-1]) else typical(runs, require)
+        # The run that decided: one that failed outright, or else the medians, or else one of a pair that was set aside.
+        candidates = [
+            *filter(failed_outright, runs),
+            *([typical(runs, require)] if runs else []),
+            *contest.finalist_runs[::-1],
+        ]
+        own = next(m for m in candidates if not m.feasible)
         return f"failed when it was rerun ({'; '.join(wording.reasons(own, require))})"
+    if contest.ruling == "failed_elsewhere":
+        return "is ruled out, because it failed in another run"
     if soak and contest.ruling == "failed_soak":
         return f"won {pairs} but failed the soak ({'; '.join(wording.reasons(soak, require))})"
     if soak and soak.soak and contest.ruling == "climbing":
@@ -118,7 +188,15 @@ def confirmation_notes(confirmation: Confirmation, require: Requirements, trials
             yield f"{count} of {len(contest.pairs)} reruns of today's settings ended in {outcome}."
     for contest in confirmation.contests:
         who = "The earlier recommendation" if contest.finalist.trial is None else f"Trial {contest.finalist.trial}"
-        against = "today's settings" if contest.rival == "baseline" else "the standing recommendation"
+        against = _RIVALS[contest.rival]
+        if count := len(contest.set_aside):
+            failed = (
+                sum(not getattr(pair, side).feasible for pair in contest.set_aside) for side in ("finalist", "rival")
+            )
+            yield (
+                f"{who}, against {against}: the machine's speed spoilt {count} pair{'s' * (count > 1)}, whose"
+                f" figures are not compared. There the finalist failed in {next(failed)} and its rival in {next(failed)}."
+            )
         if contest is not confirmation.decisive and contest.ruling:
             yield f"{who}, against {against}, {_fate(contest, confirmation.prefer, require)}."
         elif contest.finalist.reverted:

@@ -7,11 +7,13 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from objectives.errors import MachineError, OutOfTime
-from tuner.result import conclude
-from tuner.storage.catalogue import decisions, studies_of
+from tuner.answers import result_of
+from tuner.standing import standing
+from tuner.storage.catalogue import standing_of, studies_of
 from tuner.storage.claims import Claims
 from tuner.storage.ledger import Ledger
 from tuner.storage.store import Store
+from tuner.storage.stored import Stored
 from tuner.tracking import Tracker
 
 # Of a pod's 30 s of grace, what is left after the containers are removed.
@@ -32,9 +34,9 @@ class Mirror:
         """What is not written by `until_s`, on the monotonic clock, or a moment later, is left to the next run."""
 
         def log(tracker: Tracker) -> None:
-            result = conclude(self._ledger.read(), self._ledger.refresh())
+            result = result_of(self._ledger)
             tracker.log_result(result, finished=finished)
-            tracker.log_history(decisions(studies_of(self._ledger.store, result.name)))
+            tracker.log_history(standing_of(self._ledger.store, result.name).history)
             self._ledger.write("mirrored_s", time.time())
 
         if math.isinf(until_s):
@@ -67,9 +69,17 @@ class Mirror:
 def catch_up(
     store: Store, job: str, deadline_s: float, on_notice: Callable[[str], None], *, even_last: bool = False
 ) -> None:
-    """Logs the job's studies that ended while MLflow was away."""
+    """Logs the job's studies that ended while MLflow was away, or whose advice has been withdrawn since."""
     studies = studies_of(store, job)
-    behind = [each for each in studies if each.summary and each.attributes.get("mirrored_s", 0) < each.summary.ran_s]
+    advice = standing(studies)
+
+    def is_behind(study: Stored) -> bool:
+        if study.summary is None:
+            return False
+        failure = advice.withdrawal(study, study.confirmed)
+        return bool(study.attributes.get("mirrored_s", 0) < max(study.summary.ran_s, failure.at_s if failure else 0))
+
+    behind = list(filter(is_behind, studies))
     if behind and behind[-1] is studies[-1] and not even_last:  # it has just been tried, so MLflow is still away
         return
     for study in behind:

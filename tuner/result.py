@@ -10,6 +10,7 @@ from objectives.runner import RunnerName
 from search_spaces.container import Container
 from tuner import drift, explaining, wording
 from tuner.confirmation.evidence import Compared, comparison, reasons
+from tuner.confirmation.failures import Failure
 from tuner.confirmation.records import Confirmation, Contest, typical
 from tuner.experiment.schema import Preference
 from tuner.limits import what_limits
@@ -17,6 +18,8 @@ from tuner.notes import measurement_notes, not_tested, scaling_note
 from tuner.pareto import nearest_miss, pareto_set, recommend
 from tuner.ran import Ran, what_ran
 from tuner.record import Context, Entry, Verdict
+from tuner.search.setting import Setting
+from tuner.standing import Standing
 from tuner.storage.stored import Stored
 
 
@@ -40,6 +43,8 @@ class Result(BaseModel):
     changes: dict[str, str]
     removals: list[str]
     production_options: dict[str, str]
+    withdrawn: Failure | None = None  # why what this study confirmed is no longer advised
+    standing_study: str | None = None  # whose confirmed advice holds, while this one is unconfirmed
     reasons: dict[str, str] = {}
     comparison: list[Compared] = []
     confirmation: Confirmation | None = None
@@ -94,20 +99,27 @@ class Result(BaseModel):
         return explaining.gain(self.contest, self.prefer, self.container_limit_bytes)
 
 
-def conclude(stored: Stored, entries: Sequence[Entry]) -> Result:
+def conclude(stored: Stored, entries: Sequence[Entry], standing: Standing) -> Result:
     context = stored.context
     assert context
-    result = _of_the_search(context, entries, stored)
+    result = _of_the_search(context, entries, stored, standing.deaths(stored))
     if (confirmation := stored.confirmed) and confirmation.prefer == context.prefer:
         result = _confirmed(result, confirmation, context)
+        if failure := standing.withdrawal(stored, confirmation):
+            result = _withdrawn(result, failure, stored)
+    if result.verdict == "unconfirmed" and not result.withdrawn and (earlier := standing.instead_of(stored)):
+        result.standing_study = None if earlier.withdrawn else earlier.study.name
+        result.notes.insert(0, explaining.earlier_advice(earlier))
     if context.subject and context.stand_in:
         result = _of_a_stand_in(result, context.subject.name)
     elif pending := [each for each in stored.confirmations if not each.finished_s]:
         pairs = pending[0].pairs_run
         result.notes.insert(0, f"A confirmation is unfinished after {pairs} pairs of reruns. Run again to finish it.")
     soak = result.contest.soak if result.contest else None
-    if context.runner != "surrogate" and (
-        not (result.changes or result.removals) or (soak and soak.soak and soak.soak.climbing)
+    if (
+        context.runner != "surrogate"
+        and not result.withdrawn
+        and (not (result.changes or result.removals) or (soak and soak.soak and soak.soak.climbing))
     ):
         result.limits = list(
             what_limits(result.nearest_miss or result.recommended or result.baseline, context.container, soak)
@@ -120,7 +132,18 @@ def conclude(stored: Stored, entries: Sequence[Entry]) -> Result:
     return result
 
 
-def _of_the_search(context: Context, entries: Sequence[Entry], stored: Stored) -> Result:
+def _with_deaths(entry: Entry, deaths: Sequence[Failure]) -> Entry:
+    """A trial that passed is no candidate if the same setting died in another run."""
+    if entry.feasible and not entry.is_baseline:
+        for death in deaths:
+            if death.setting.same_options(Setting.of(entry)):
+                detail = f"the same setting {death.what}"
+                return entry.model_copy(update={"feasible": False, "outcome": death.outcome, "detail": detail})
+    return entry
+
+
+def _of_the_search(context: Context, trials: Sequence[Entry], stored: Stored, deaths: Sequence[Failure]) -> Result:
+    entries = [_with_deaths(entry, deaths) for entry in trials]
     baseline, compared = drift.comparable(entries)
     pareto = pareto_set(compared, context.container.memory_bytes)
     if not pareto or baseline.outcome in OUT_OF_MEMORY:
@@ -144,7 +167,7 @@ def _of_the_search(context: Context, entries: Sequence[Entry], stored: Stored) -
         container_limit_bytes=context.container.memory_bytes,
         required_headroom_bytes=context.require.headroom_bytes,
         rate_eps=baseline.rate_eps or context.pace.rate_eps,
-        trials=list(entries),
+        trials=list(trials),
         baseline=baseline,
         search_baseline=baseline,
         pareto=pareto,
@@ -174,13 +197,15 @@ def _confirmed(search: Result, confirmation: Confirmation, context: Context) -> 
         after = typical([pair.finalist for pair in contest.pairs], require)
         of_reruns = {"reruns": count, "worker": confirmation.worker, "hardware": confirmation.hardware}
         baseline = Entry.model_validate(dict(before) | of_reruns | {"number": baseline.number, "is_baseline": True})
-        if contest is confirmation.winner or contest.ruling == "climbing":
+        if contest is confirmation.advised:
             setting = finalist.model_dump(include={"params", "changes", "removals"})
             number = -1 if finalist.trial is None else finalist.trial
             advised = Entry.model_validate(dict(after) | of_reruns | setting | {"number": number})
     infeasible = confirmation.verdict == "infeasible"
     rivals = (pair.rival for each in confirmation.against_baseline for pair in each.pairs)
     failed = next((m for m in (baseline, *rivals, *search.trials) if not m.feasible), None)
+    if confirmation.baseline_death:
+        failed = search.baseline.model_copy(update={"outcome": confirmation.baseline_death})
     notes = [*explaining.confirmation_notes(confirmation, require, len(search.trials))]
     if not baseline.feasible and baseline.outcome == "ok":
         notes.append(f"Today's settings miss a requirement: {'; '.join(wording.reasons(baseline, require))}.")
@@ -197,6 +222,23 @@ def _confirmed(search: Result, confirmation: Confirmation, context: Context) -> 
             "confirmation": confirmation,
             "why_infeasible": [explaining.next_step(failed)] if infeasible and failed else [],
             "notes": [*notes, *explaining.study_notes(context, search.trials, search.not_compared)],
+        }
+    )
+
+
+def _withdrawn(result: Result, failure: Failure, stored: Stored) -> Result:
+    assert result.confirmation
+    return result.model_copy(
+        update={
+            "verdict": "unconfirmed",
+            "headline": explaining.withdrawal(result.confirmation, failure),
+            "withdrawn": failure,
+            "confirmation": result.confirmation.model_copy(update={"verdict": "unconfirmed"}),
+            "recommended": None,
+            "changes": {},
+            "removals": [],
+            "reasons": {},
+            "report_is_current": result.report_is_current and stored.attributes["mirrored_s"] >= failure.at_s,
         }
     )
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 
 from objectives.errors import MachineError, OutOfTime
 from objectives.runner import Runner, RunnerName
-from tuner.confirmation.confirming import confirm, is_due
+from tuner.answers import result_of
+from tuner.confirming import confirm, is_due
 from tuner.estimate import Done, durations_s, estimate
 from tuner.experiment import Experiment
 from tuner.experiment.schema import BudgetSection, ConfirmSection
@@ -15,7 +16,7 @@ from tuner.explaining import STAND_IN_NOTE
 from tuner.fingerprint import current_study
 from tuner.listener import Listener
 from tuner.mirror import Mirror, catch_up
-from tuner.result import Result, conclude
+from tuner.result import Result
 from tuner.search.insight import importance
 from tuner.stand_in import is_stand_in
 from tuner.storage.catalogue import earlier_trials, studies_of
@@ -73,7 +74,7 @@ def run_study(
         _summarised(ledger, finished=finished)
         mirror.result(finished=True, until_s=request.deadline_s)
     catch_up(store, experiment.spec.name, request.deadline_s, listener.notice)
-    return conclude(ledger.read(), ledger.entries)
+    return result_of(ledger)
 
 
 def record_subject(experiment: Experiment, runner_name: RunnerName, identity: str, store: Store) -> None:
@@ -150,7 +151,7 @@ def _work(study: Study, request: Request, mirror: Mirror) -> bool:
 
 
 def _summarised(ledger: Ledger, *, finished: bool) -> None:
-    result = conclude(ledger.read(), ledger.refresh())
+    result = result_of(ledger)
     headroom = result.recommended.headroom_bytes if result.recommended else None
     summary = Summary(
         ran_s=time.time(),

@@ -4,9 +4,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
 
-from objectives.errors import MachineError, TrialFaultError
 from objectives.measurement import Measurement
 from objectives.runner import Runner, RunnerName
 from tuner import drift
@@ -15,6 +13,7 @@ from tuner.fingerprint import set_up
 from tuner.listener import Listener
 from tuner.machine import hardware, host
 from tuner.record import Context, Entry
+from tuner.retrying import attempts, unbroken
 from tuner.runners import settle_pace
 from tuner.search.distributions import distributions
 from tuner.search.guide import Guide
@@ -22,13 +21,11 @@ from tuner.search.guided import GuidedSampler
 from tuner.search.insight import expectation
 from tuner.search.proposals import Proposer, tpe_sampler
 from tuner.search.setting import Setting
+from tuner.storage.catalogue import record_failure
 from tuner.storage.claims import Claim, Claims
 from tuner.storage.ledger import Ledger
 from tuner.subject import subject_of
 from tuner.target import target_of
-
-T = TypeVar("T")
-_FAULTS_IN_A_ROW = 3
 
 
 @dataclass
@@ -59,7 +56,7 @@ class Study:
 
     def _current_context(self) -> Context:
         experiment, baseline, stored = self.experiment, self.experiment.baseline, self.ledger.read().context
-        pace = stored.pace if stored else self.unbroken(lambda: settle_pace(experiment, self.runner))
+        pace = stored.pace if stored else unbroken(lambda: settle_pace(experiment, self.runner), self.listener.notice)
         stored = self.ledger.read().context  # another worker's, if this one was taken for dead meanwhile
         return Context(
             name=experiment.spec.name,
@@ -137,35 +134,26 @@ class Study:
         usual_speed = drift.usual_speed(entries, pace.machine_speed, self._hardware)
 
         def measure() -> Measurement:
-            return self.runner.measure(setting.options, pace.rate_eps)
+            return self.observe(setting, lambda: self.runner.measure(setting.options, pace.rate_eps), "a trial")
 
-        measurement = self.unbroken(measure)
-        if drift.failed_while_slow(measurement, usual_speed):
-            self.listener.notice("A trial failed while the machine was slow. It is repeated.")
-            measurement = self.unbroken(measure)
+        def doubt(m: Measurement) -> str | None:
+            return "A trial failed while the machine was slow." if drift.failed_while_slow(m, usual_speed) else None
+
+        *_, last = attempts(measure, doubt, self.listener.notice)
         return Entry(
-            **dict(measurement) | dict(setting),
+            **dict(last.result) | dict(setting),
             number=len(entries),
             token=token,
             is_baseline=not setting.params,
-            slowed=drift.failed_while_slow(measurement, usual_speed),
+            slowed=last.doubt is not None,
             worker=host() if self.measures else None,
             hardware=self._hardware,
             predicted=predicted,
         )
 
-    def unbroken(self, run: Callable[[], T]) -> T:
-        return unbroken(run, self.listener.notice)
-
-
-def unbroken(run: Callable[[], T], on_notice: Callable[[str], None]) -> T:
-    """Tries again where the harness broke."""
-    for _ in range(_FAULTS_IN_A_ROW - 1):
-        try:
-            return run()
-        except TrialFaultError as fault:
-            on_notice(f"A trial broke and is not scored. {fault}")
-    try:
-        return run()
-    except TrialFaultError as fault:
-        raise MachineError(f"{_FAULTS_IN_A_ROW} trials in a row broke, so the study stopped. {fault}") from fault
+    def observe(self, setting: Setting, run: Callable[[], Measurement], where: str) -> Measurement:
+        """One run of `setting`. Its death is put on record, for every contest and every later study."""
+        measurement = unbroken(run, self.listener.notice)
+        if self.measures and drift.died(measurement):
+            record_failure(self.ledger, setting, measurement, where)
+        return measurement

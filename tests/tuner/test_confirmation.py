@@ -148,6 +148,11 @@ def test_more_trials_do_not_replace_a_recommendation_with_an_equal_one(study):
     assert study.runners[0].soaked == []
 
 
+def test_equal_settings_that_sometimes_die_are_seldom_a_change():
+    done = [confirmed(Machine(0, 0.11, True, random.Random(seed), deaths=0.05)) for seed in range(60)]
+    assert sum(each.verdict == "change" for each in done) <= 3
+
+
 def test_wrong_verdicts_are_rare():
     def changes(gain):
         return sum(confirmed(Machine(gain, 0.11, True, random.Random(seed))).verdict == "change" for seed in range(60))
@@ -246,19 +251,23 @@ def test_whole_cores_confirm_nothing_for_a_part_of_one(study):
     assert result["verdict"] == "unconfirmed" and "CPU limit" in result["headline"]
 
 
-def test_a_baseline_that_dies_in_the_second_contest_is_not_kept():
-    class Late(Machine):
-        second = False
+def test_a_rescue_says_what_it_costs(study, cli):
+    def world(options, runner):
+        if BLOOM in options:
+            return figures(300)
+        return figures(100, headroom_bytes=250 << 20) if runner.reruns else {"outcome": "oom_killed"}
 
-        def measure(self, label, options):
-            self.second |= options.get("finalist") == "2"
-            m = super().measure(label, options)
-            dies = self.second and options.get("finalist") != "1"
-            return m.model_copy(update={"outcome": "oom_killed", "feasible": False}) if dies else m
+    result = study(world, trials=3)
+    assert result["verdict"] == "change" and "The cost: p99 latency +200%" in result["headline"]
+    assert cli("status", "--json").json[0]["gain"] == "fixes a lack of memory, p99 latency +200%"
 
-    done = [confirmed(Late(0, 0.01, False, random.Random(seed))) for seed in range(6)]
-    died = [each for each in done if each.contests[1].pairs[0].rival.outcome == "oom_killed"]
-    assert died and {(each.verdict, each.winner.finalist.trial) for each in died} == {("change", 1)}
+
+def test_one_death_of_todays_settings_does_not_make_a_slower_one_the_advice(study):
+    result = study(
+        lambda options, _: figures(300 if BLOOM in options else 100), script=[{"outcome": "oom_killed"}], trials=3
+    )
+    assert (result["verdict"], result["changes"]) == ("infeasible", {})
+    assert "no other was shown to be safer" in result["headline"] and "more memory" in result["why_infeasible"][0]
 
 
 def test_reruns_that_all_fail_name_a_next_step(study):

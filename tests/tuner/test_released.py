@@ -41,7 +41,7 @@ def printed(tmp_path, monkeypatch):
     with closing(sqlite3.connect(tmp_path / "home/mlflow.db")) as database, database:
         for table, column in (("experiments", "artifact_location"), ("runs", "artifact_uri")):
             database.execute(f"UPDATE {table} SET {column} = replace({column}, '/tmp/example', ?)", [str(tmp_path)])
-    for module in ("tuner.study", "tuner.confirmation.confirming"):
+    for module in ("tuner.study", "tuner.confirming"):
         monkeypatch.setattr(f"{module}.hardware", lambda: "Example CPU, 4 cores, 16 GiB")
     return json.loads((tmp_path / "printed.json").read_text("utf-8"))
 

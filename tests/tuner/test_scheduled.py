@@ -5,6 +5,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
+from mlflow import MlflowClient
 
 from objectives.errors import MachineError
 from search_spaces.container import Container
@@ -15,6 +16,7 @@ from tuner.fleet.growth import grown
 from tuner.fleet.journal import Journal, Load
 from tuner.home import only_scheduled_run
 from tuner.init.production import Production
+from tuner.tracking import Tracker
 
 pytestmark = pytest.mark.usefixtures("no_mlflow")
 TOKEN = "T0KEN-of-the-hook"
@@ -86,13 +88,40 @@ def test_a_slower_machine_is_not_drift(night, sign):
 
 def test_one_bad_trial_is_not_drift_and_two_are(night, hook):
     night()
-    assert night(script=[{"outcome": "oom_killed"}]).status["drift"] == []
+    assert night(script=[{"outcome": "fell_behind"}]).status["drift"] == []
     done = night(altered(headroom_bytes=300 << 20))
     assert done.status["drift"] == ["headroom -10%"] and "Starting warm" in done.err
     assert {m["headroom_bytes"] for m in done.json["trials"]} == {300 << 20}
     # The new study came to the same advice, which is no news.
     assert done.json["changes"] == {BLOOM: "true"} and len(hook.told) == 1
     assert night(altered(headroom_bytes=300 << 20)).trials == 1
+
+
+def test_advice_that_dies_in_a_drift_check_is_withdrawn_everywhere(night, hook, cli, tmp_path, monkeypatch):
+    first = night().json
+    monkeypatch.setattr("tuner.mirror.Tracker", Tracker)
+    # The engine goes away, so no new study replaces the advice.
+    done = night(script=[{"outcome": "oom_killed"}, MachineError("No Docker engine answers.")])
+    assert [each["event"] for each in hook.told] == ["recommendation", "withdrawal", "failure"]
+    assert hook.told[1]["changes"] == first["changes"] and "oom_killed in a drift check" in hook.told[1]["text"]
+    assert (done.status["advice"], done.status["gain"]) == ("withdrawn", None)
+    assert "(advice withdrawn)" in " ".join(cli("status").out.split())
+
+    shown = cli("show", "job", "--json").json
+    assert (shown["verdict"], shown["changes"], shown["recommended"]) == ("unconfirmed", {}, None)
+    assert "is withdrawn: it ended in oom_killed" in cli("show", "job").out
+    (tmp_path / "config.yaml").write_text("taskmanager.memory.process.size: 2g\n")
+    cli("apply", "job", "config.yaml", "--write", "--unconfirmed").refused(2, "is withdrawn")
+    client = MlflowClient(f"sqlite:///{tmp_path}/home/mlflow.db")
+    tags = client.get_run(shown["mlflow_run_id"]).data.tags
+    assert tags["verdict"] == "unconfirmed" and "is withdrawn" in tags["mlflow.note.content"]
+    assert "(withdrawn: ended in oom" in client.get_experiment_by_name("job").tags["mlflow.note.content"]
+
+    # It passes every run of the next study, and is still not advised again.
+    monkeypatch.setattr("tuner.mirror.Mirror._write", lambda *_, **__: None)
+    later = night().json
+    assert later["confirmation"]["standing"] is None and later["changes"] != first["changes"]
+    assert [each["event"] for each in hook.told].count("withdrawal") == 1
 
 
 def test_a_changed_limit_is_drift_and_a_merged_recommendation_is_not(night, hook):
@@ -116,6 +145,7 @@ def test_only_a_confirmed_better_setting_replaces_the_recommendation(night, hook
 
     (tmp_path / "job.yaml").write_text((tmp_path / "job.yaml").read_text().replace("50s", "40s"))
     assert cli("run", "job.yaml", "--no-confirm", "--json").json["verdict"] == "unconfirmed"
+    assert "`apply` uses it" in cli("show", "job").out and cli("status", "--json").json[0]["advice"] == "stands"
     (tmp_path / "config.yaml").write_text(
         "execution.checkpointing.incremental: true\ntaskmanager.memory.process.size: 2g\n"
     )

@@ -5,10 +5,9 @@ from tuner.cli.arguments import ExperimentName, Json, RunnerToShow, Storage
 
 def show(name: ExperimentName, runner: RunnerToShow = None, storage: Storage = None, json: Json = False) -> None:
     """Print the latest result of an experiment."""
+    from tuner.answers import latest_result
     from tuner.cli.tables import print_result
     from tuner.home import home_folder
-    from tuner.result import conclude
-    from tuner.storage.catalogue import latest_study
     from tuner.storage.store import Store
 
-    print_result(conclude(*latest_study(Store(home_folder(), storage), name, runner)), json=json)
+    print_result(latest_result(Store(home_folder(), storage), name, runner)[1], json=json)

@@ -25,6 +25,10 @@ def status(storage: Storage = None, json: Json = False) -> None:
     table = plain_table("", "job", "last run", "verdict", "gain", "headroom", "drift")
     for job in jobs:
         state = " (failed)" if job.failure else " (merged)" * job.merged if job.finished else " (unfinished)"
+        if job.advice == "withdrawn":
+            state += " (advice withdrawn)"
+        elif job.advice and job.verdict != "change":
+            state += " (earlier advice stands)"
         headroom = "-" if job.headroom_share is None else f"{job.headroom_share:.0%}"
         table.add_row(
             job.name,
@@ -33,7 +37,11 @@ def status(storage: Storage = None, json: Json = False) -> None:
             job.gain or "-",
             headroom + " (predicted)" * (job.runner == "surrogate" and headroom != "-"),
             "-" if job.drift is None else ", ".join(job.drift) or "none",
-            style="red" if job.failure else "bold green" if job.verdict == "change" and not job.merged else "",
+            style="red"
+            if job.failure or job.advice == "withdrawn"
+            else "bold green"
+            if job.verdict == "change" and not job.merged
+            else "",
         )
     console().print(table)
     for job in jobs:

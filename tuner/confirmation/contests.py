@@ -1,141 +1,192 @@
-"""Runs the contests of a confirmation. It saves after each pair, and goes on from there in a later run."""
+"""Decides a confirmation from the runs that it has so far: its rulings, and then its next run or its verdict."""
 
 import random
-import time
-from collections.abc import Callable, Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
-from objectives.measurement import Measurement, peaks
+from objectives.measurement import Measurement, Outcome
 from objectives.requirements import Requirements
-from tuner import drift
-from tuner.confirmation.records import WINNING, Confirmation, Contest, Finalist, Pair, had_productions_cache
-from tuner.confirmation.ruling import rule, rule_on_soak, unsafe
+from tuner.confirmation.failures import Failure, failures_in
+from tuner.confirmation.records import (
+    WINNING,
+    Confirmation,
+    Contest,
+    Finalist,
+    Rival,
+    Ruling,
+    failed_outright,
+    had_productions_cache,
+    unsafe,
+)
+from tuner.confirmation.repeats import is_own_failure
+from tuner.confirmation.ruling import rule, rule_on_soak
+from tuner.drift import died
 from tuner.record import Verdict
+from tuner.search.setting import Setting
 
-Options = Mapping[str, str]
 _MATCHED = ("no_gain", "gives_up")
-_TRIES = 3
-_SPEED_JUMP = 1.3
-_MOST_SERIES_POINTS = 300
-
-
-class TooSlow(Exception):
-    """The machine is too slow at present for a failure to say anything about the settings."""
+_FAILED = ("infeasible", "failed_soak")
 
 
 @dataclass(frozen=True)
-class Contests:
-    confirmation: Confirmation
+class Terms:
+    """What was known before the reruns."""
+
     baseline: Measurement  # as the search measured it
     require: Requirements
     usual_speed: float | None
-    # Each takes a label for the user, and measures on a fresh TaskManager.
-    rerun: Callable[[str, Options], Measurement]
-    soak: Callable[[str, Options], Measurement]
-    save: Callable[[], None]
-    random: random.Random
+    deaths: Sequence[Failure] = ()  # in any study of the same set-up
 
-    def run(self) -> None:
-        # Twice, because a death of the baseline in a later contest reopens an earlier one.
-        for finalist in 2 * self._queue():
-            # Memory that climbs is the job's doing more often than the settings', so another soak would be wasted.
-            if self._contest(finalist, "baseline").ruling in (*WINNING, "climbing"):
+
+@dataclass(frozen=True)
+class NextPair:
+    contest: Contest
+    rival: Setting
+    finalist_first: bool
+
+
+@dataclass(frozen=True)
+class NextSoak:
+    contest: Contest
+
+
+def decide(confirmation: Confirmation, terms: Terms) -> tuple[Confirmation, NextPair | NextSoak | None]:
+    """A copy with the rulings brought up to date, and the run that it needs next. With none, it has its verdict.
+
+    Every ruling is made afresh, so a death that is seen late also counts in the contests before it.
+    """
+    bracket = _Bracket(confirmation, terms)
+    try:
+        bracket.play()
+    except _Needs as needs:
+        return bracket.confirmation, needs.step
+    bracket.confirmation.verdict = bracket.verdict()
+    return bracket.confirmation, None
+
+
+class _Needs(Exception):
+    def __init__(self, step: NextPair | NextSoak) -> None:
+        self.step = step
+
+
+class _Bracket:
+    def __init__(self, confirmation: Confirmation, terms: Terms) -> None:
+        self.terms, self.today = terms, Setting(options=terms.baseline.options)
+        self.contests = [each.model_copy() for each in confirmation.contests]
+        self.confirmation = confirmation.model_copy(update={"contests": self.contests})
+        self.deaths = [*terms.deaths, *(each for each in failures_in(confirmation, 0) if each.is_death)]
+        self.baseline_deaths: list[Outcome] = [
+            *[terms.baseline.outcome] * died(terms.baseline),
+            *(each.outcome for each in terms.deaths if each.setting.same_options(self.today)),
+            *(m.outcome for each in confirmation.against_baseline for m in each.rival_runs if died(m)),
+        ]
+        self.confirmation.baseline_death = next(iter(self.baseline_deaths), None)
+
+    def play(self) -> None:
+        for contest in self.contests:
+            if self._has_failed(contest):
+                contest.ruling = "infeasible"
+        self._strike_out()
+        queue = self._queue()
+        for place, finalist in enumerate(queue):
+            ruling = None if self._is_out(finalist) else self._against_baseline(finalist)
+            if ruling == "rescues" and not any(self._beats(each, finalist) for each in queue[place + 1 :]):
                 break
-        self.confirmation.verdict, self.confirmation.finished_s = self._verdict(), time.time()
-        self.save()
+            # Memory that climbs is the job's doing more often than the settings', so another soak would be wasted.
+            if ruling in ("better", "climbing"):
+                break
+        self._strike_out()
 
-    def _queue(self) -> list[Finalist]:
-        """Who meets the baseline, and in which order. A standing recommendation yields only to one that beats it."""
-        finalists, standing = self.confirmation.finalists, self.confirmation.standing
-        if standing is None:
-            return finalists
-        if not finalists or finalists[0].same_advice(standing):
-            return finalists or [standing]
-        defence = self._contest(finalists[0], "standing")
-        if unsafe([pair.rival for pair in defence.pairs]):
-            # Whatever it won before no longer holds.
-            contests = self.confirmation.contests
-            contests[:] = [each for each in contests if not each.finalist.same_advice(standing)]
-            return [each for each in finalists if not each.same_advice(standing)]
-        if defence.ruling == "infeasible":
-            return [standing]
-        return [finalists[0], standing] if defence.ruling in WINNING else [standing, finalists[0]]
-
-    @property
-    def _baseline_runs(self) -> list[Measurement]:
-        return [self.baseline, *(pair.rival for each in self.confirmation.against_baseline for pair in each.pairs)]
-
-    @property
-    def _baseline_died(self) -> bool:
-        return any(map(drift.died, self._baseline_runs))
-
-    def _verdict(self) -> Verdict:
-        contest = self.confirmation.decisive
-        runs = [*(pair.finalist for pair in (contest.pairs if contest else ())), *self._baseline_runs]
+    def verdict(self) -> Verdict:
+        confirmation, contest = self.confirmation, self.confirmation.decisive
+        rivals = (pair.rival for each in confirmation.against_baseline for pair in each.pairs)
+        baseline_runs = [self.terms.baseline, *rivals]
+        runs = [*(pair.finalist for pair in (contest.pairs if contest else ())), *baseline_runs]
         witness = next((m for m in runs if m.outcome == "ok"), None)
-        if self.confirmation.lacks or (witness and not had_productions_cache(witness, self.require.limit_bytes)):
+        if confirmation.lacks or (witness and not had_productions_cache(witness, self.terms.require.limit_bytes)):
             return "unconfirmed"
         if contest and contest.ruling in (*WINNING, "climbing"):
             return "unconfirmed" if contest.ruling == "climbing" else "change"
         # A finalist that met the requirements and was no better shows that the baseline only sits on a bound.
-        matched = any(each.ruling in _MATCHED for each in self.confirmation.against_baseline)
-        return "infeasible" if unsafe(self._baseline_runs) and not matched else "keep"
+        matched = any(each.ruling in _MATCHED for each in confirmation.against_baseline)
+        return "infeasible" if self.baseline_deaths or (unsafe(baseline_runs) and not matched) else "keep"
 
-    def _contest(self, finalist: Finalist, rival: Literal["baseline", "standing"]) -> Contest:
-        contests, standing = self.confirmation.contests, self.confirmation.standing
-        contest = next((each for each in contests if each.rival == rival and each.finalist.same_advice(finalist)), None)
-        if contest is None:
-            contests.append(contest := Contest(finalist=finalist, rival=rival))
-        options = standing.options if standing and rival == "standing" else self.baseline.options
-        if rival == "baseline" and contest.ruling in _MATCHED and self._baseline_died:
-            contest.ruling = None
-        while contest.ruling is None:
-            died = rival == "baseline" and self._baseline_died
-            ruling = rule(
-                contest.pairs, self.confirmation.prefer, self.require, self.confirmation.pairs, rival_died=died
-            )
-            if ruling is None:
-                contest.pairs.append(self._pair(contest, options))
-            elif ruling in WINNING and rival == "baseline":
-                contest.soak = self._soak(finalist)
-                contest.ruling = rule_on_soak(contest.soak) or ruling
-            else:
-                contest.ruling = ruling
-            self.save()
-        return contest
+    def _queue(self) -> list[Finalist]:
+        """Orders the finalists for comparison with the baseline. The standing advice goes first unless it is beaten."""
+        finalists = [each for each in self.confirmation.finalists if not self._is_out(each)]
+        standing = self.confirmation.standing
+        if standing is None or self._is_out(standing):
+            return finalists
+        if not finalists or finalists[0].same_advice(standing):
+            return finalists or [standing]
+        favourite = finalists[0]
+        if self._ruling(favourite, "standing", standing) in WINNING:
+            return [favourite, standing]
+        return [standing, favourite]
 
-    def _pair(self, contest: Contest, rival_options: Options) -> Pair:
-        # Of each two pairs one has each order, so that neither steady drift nor a warm machine favours a side.
-        done = len(contest.pairs)
-        finalist_first = not contest.pairs[-1].finalist_first if done % 2 else self.random.random() < 0.5
-        sides = [("finalist", contest.finalist.options), (contest.rival, rival_options)]
-        for tries_left in reversed(range(_TRIES)):
-            runs = {
-                side: self.rerun(f"pair {done + 1}, {side}", options)
-                for side, options in (sides if finalist_first else reversed(sides))
-            }
-            own, rival = runs["finalist"], runs[contest.rival]
-            pair = Pair(rival=_thinned(rival, done), finalist=_thinned(own, done), finalist_first=finalist_first)
-            if drift.failed_for_memory(own):
-                return pair
-            # A baseline that cannot run at any speed is why there is a contest. Any other failure must be repeatable.
-            judged = (own, rival) if self.baseline.outcome == "ok" or contest.rival == "standing" else (own,)
-            speeds = sorted(m.machine_speed or 1 for m in (own, rival))
-            jumped = tries_left and rival.outcome == "ok" and speeds[1] > _SPEED_JUMP * speeds[0]
-            if not (jumped or any(drift.failed_while_slow(m, self.usual_speed) for m in judged)):
-                return pair
-        raise TooSlow
+    def _beats(self, runner_up: Finalist, rescuer: Finalist) -> bool:
+        """A rescue shows that a setting is safe, and not that it is good. So the better of two safe ones is advised."""
+        standing = self.confirmation.standing
+        have_met = standing is not None and any(map(standing.same_advice, (runner_up, rescuer)))
+        if self._is_out(runner_up) or (have_met and any(each.rival == "standing" for each in self.contests)):
+            return False
+        return self._ruling(runner_up, "rescuer", rescuer) in WINNING
 
-    def _soak(self, finalist: Finalist) -> Measurement:
-        for _ in range(2):
-            soak = self.soak("soak", finalist.options)
-            if rule_on_soak(soak) != "failed_soak" or not drift.failed_while_slow(soak, self.usual_speed):
-                return _thinned(soak, 0)
-        raise TooSlow
+    def _against_baseline(self, finalist: Finalist) -> Ruling | None:
+        contest = self._contest(finalist, "baseline", self.today)
+        if (ruling := self._ruling(finalist, "baseline", self.today)) in WINNING:
+            if contest.soak is None:
+                contest.ruling = None
+                raise _Needs(NextSoak(contest))
+            contest.ruling = rule_on_soak(contest.soak) or ruling
+        return contest.ruling
 
+    def _ruling(self, finalist: Finalist, kind: Rival, rival: Setting) -> Ruling:
+        contest, confirmation = self._contest(finalist, kind, rival), self.confirmation
+        deaths = self.baseline_deaths if kind == "baseline" else ()
+        contest.ruling = rule(contest.pairs, confirmation.prefer, self.terms.require, confirmation.pairs, deaths)
+        if contest.ruling is None:
+            raise _Needs(NextPair(contest, rival, self._finalist_first(contest)))
+        return contest.ruling
 
-def _thinned(m: Measurement, earlier_pairs: int) -> Measurement:
-    """The report draws the memory of the first pair and of any failure."""
-    series = [] if earlier_pairs and m.outcome == "ok" else m.memory_series
-    return m.model_copy(update={"memory_series": peaks(series, _MOST_SERIES_POINTS)})
+    def _contest(self, finalist: Finalist, kind: Rival, rival: Setting) -> Contest:
+        found = next(
+            (each for each in self.contests if each.rival == kind and each.finalist.same_advice(finalist)), None
+        )
+        if found is None:
+            rescuer = rival if kind == "rescuer" else None
+            self.contests.append(found := Contest(finalist=finalist, rival=kind, rescuer=rescuer))
+        return found
+
+    def _finalist_first(self, contest: Contest) -> bool:
+        """Of each two pairs one has each order, so that neither steady drift nor a warm machine favours a side."""
+        if len(contest.pairs) % 2:
+            return not contest.pairs[-1].finalist_first
+        draw = f"{self.confirmation.seed}/{self.confirmation.pairs_run}"
+        return random.Random(draw).choice((True, False))
+
+    def _has_failed(self, contest: Contest) -> bool:
+        """Also in a pair that was repeated: a second try does not undo a failure that the machine does not explain."""
+        pairs, usual = contest.set_aside, self.terms.usual_speed
+        return any(failed_outright(pair.finalist) for pair in contest.pairs) or any(
+            is_own_failure(pair.finalist, pair.rival, usual) for pair in pairs
+        )
+
+    def _is_out(self, finalist: Finalist) -> bool:
+        """It died anywhere, or it failed in one of these contests, on either side."""
+        if any(each.setting.same_options(finalist) for each in self.deaths):
+            return True
+        for contest in self.contests:
+            if contest.ruling in _FAILED and contest.finalist.same_advice(finalist):
+                return True
+            rival = self.confirmation.rival_in(contest)
+            if rival and rival.same_advice(finalist) and contest.rival_is_unsafe:
+                return True
+        return False
+
+    def _strike_out(self) -> None:
+        """Whatever a setting won before it failed no longer holds."""
+        for contest in self.contests:
+            if contest.ruling not in _FAILED and self._is_out(contest.finalist):
+                failed_soak = contest.soak is not None and rule_on_soak(contest.soak) == "failed_soak"
+                contest.ruling = "failed_soak" if failed_soak else "failed_elsewhere"

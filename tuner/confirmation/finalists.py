@@ -31,15 +31,23 @@ _LOST_CHANCE = 0.05
 
 
 def choose_finalists(
-    guide: Guide, entries: Sequence[Entry], prefer: Preference, probes: Sequence[Entry], failed: Sequence[Finalist]
+    guide: Guide, entries: Sequence[Entry], prefer: Preference, probes: Sequence[Entry], failed: Sequence[Setting]
 ) -> list[Finalist]:
+    """None is among `failed`, or comes from a trial that is: tried often enough, it would pass by luck."""
+
+    def has_failed(setting: Setting) -> bool:
+        return any(map(setting.same_options, failed))
+
     belief, trials = guide.belief([*entries, *probes])
     costs, chance = _costs(belief, [*(each.options for each in trials), dict(guide.experiment.job.baseline)])
     rows = [row for row, each in enumerate(trials) if each.feasible and not each.is_baseline and each not in probes]
-    rows = [row for row in rows if trials[row].number not in {each.trial for each in failed}]
+    rows = [
+        row for row in rows if trials[row].number not in {each.trial for each in failed if isinstance(each, Finalist)}
+    ]
+    rows = [row for row in rows if not has_failed(Setting.of(trials[row]))]
     gains = {name: cost[-1] - cost for name, cost in costs.items()}
     keeping = [row for row in rows if all(gains[name][row] > -_TOLERATED_LOSS[name] for name in FIGURES[prefer].keeps)]
-    to_beat = all(each.feasible for each in trials if each.is_baseline)
+    to_beat = all(each.feasible and not has_failed(Setting.of(each)) for each in trials if each.is_baseline)
     if to_beat:
         rows = [row for row in keeping if gains[prefer][row] > _WORTH_A_RERUN * FIGURES[prefer].least_gain]
     rows.sort(key=lambda row: (chance[row] < LIKELY_FEASIBLE, row not in keeping, costs[prefer][row]))
@@ -54,7 +62,8 @@ def choose_finalists(
             else -math.inf
         )
         finalist = _shortened(guide.experiment, belief, trials[row], prefer, spare, overridden, probes)
-        if (finalist.changes or finalist.removals) and not any(map(finalist.same_advice, [*finalists, *failed])):
+        is_new = not (any(map(finalist.same_advice, finalists)) or has_failed(finalist))
+        if (finalist.changes or finalist.removals) and is_new:
             finalists.append(finalist)
         if len(finalists) == FINALISTS:
             break

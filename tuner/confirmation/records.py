@@ -6,17 +6,20 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from objectives.measurement import Measurement, StoredMeasurement
+from objectives.measurement import Measurement, Outcome, StoredMeasurement
 from objectives.requirements import Requirements
-from tuner.drift import died
-from tuner.experiment.schema import ConfirmSection, Preference
+from tuner.drift import died, failed_for_memory
+from tuner.experiment.schema import LEAST_PAIRS, ConfirmSection, Preference
 from tuner.record import Entry, Verdict
 from tuner.search.setting import Setting
 
-Ruling = Literal["better", "rescues", "no_gain", "gives_up", "infeasible", "failed_soak", "climbing"]
+Ruling = Literal[
+    "better", "rescues", "no_gain", "gives_up", "infeasible", "failed_soak", "climbing", "failed_elsewhere"
+]
+Rival = Literal["baseline", "standing", "rescuer"]
 WINNING = ("better", "rescues")
-REFUTING = ("infeasible", "failed_soak", "climbing")
-_LIKE_ROOM = 0.15
+_LIKE_ROOM = 0.15  # of the limit: a cgroup that is shared with the tuner never leaves exactly the container's room
+_USUAL_MISS = 0.75  # of the reruns: a setting that sits on a bound misses it in half of them
 
 
 class Finalist(Setting):
@@ -35,10 +38,27 @@ class Pair(BaseModel):
 
 class Contest(BaseModel):
     finalist: Finalist
-    rival: Literal["baseline", "standing"]
+    rival: Rival
+    rescuer: Setting | None = None  # the rival, where it is another finalist
     pairs: list[Pair] = []
     soak: StoredMeasurement | None = None
     ruling: Ruling | None = None
+    # Repeated because of the machine's speed. Their figures are not compared, but a failure in them can still count.
+    set_aside: list[Pair] = []
+    soaks_set_aside: list[StoredMeasurement] = []
+
+    @property
+    def finalist_runs(self) -> list[Measurement]:
+        return [pair.finalist for pair in (*self.pairs, *self.set_aside)]
+
+    @property
+    def rival_runs(self) -> list[Measurement]:
+        return [pair.rival for pair in (*self.pairs, *self.set_aside)]
+
+    @property
+    def rival_is_unsafe(self) -> bool:
+        compared = [pair.rival for pair in self.pairs]
+        return any(map(died, self.rival_runs)) or (len(compared) >= LEAST_PAIRS and unsafe(compared))
 
 
 class Confirmation(BaseModel):
@@ -47,6 +67,7 @@ class Confirmation(BaseModel):
     pairs: int = 0  # these three are the plan's
     soak_s: float = 0
     interval_s: float | None = None
+    seed: int = 0  # of the order within the pairs
     worker: str
     hardware: str
     lacks: str | None = None  # what of production's the trials do not have, so that they prove nothing about it
@@ -56,11 +77,16 @@ class Confirmation(BaseModel):
     probes: list[Entry] = []
     standing: Finalist | None
     contests: list[Contest] = []
+    baseline_death: Outcome | None = None  # here, or in another run of the same set-up
     finished_s: float | None = None
     verdict: Verdict = "unconfirmed"
 
     def follows(self, plan: ConfirmSection, prefer: Preference) -> bool:
         return (self.prefer, self.pairs, self.soak_s, self.interval_s) == (prefer, plan.pairs, plan.soak, plan.interval)
+
+    def rival_in(self, contest: Contest) -> Setting | None:
+        """None for the baseline."""
+        return self.standing if contest.rival == "standing" else contest.rescuer
 
     @property
     def pairs_run(self) -> int:
@@ -76,10 +102,25 @@ class Confirmation(BaseModel):
         return next((each for each in reversed(self.against_baseline) if each.ruling in WINNING), None)
 
     @property
+    def advised(self) -> Contest | None:
+        """The contest whose finalist the result shows as a change, proven or not."""
+        climbing = (each for each in self.against_baseline if each.ruling == "climbing")
+        return self.winner or next(climbing, None)
+
+    @property
     def decisive(self) -> Contest | None:
         """The contest whose figures the result shows."""
-        climbing = (each for each in self.against_baseline if each.ruling == "climbing")
-        return self.winner or next(climbing, None) or next(iter(self.against_baseline), None)
+        return self.advised or next((each for each in self.against_baseline if each.pairs and each.ruling), None)
+
+
+def failed_outright(m: Measurement) -> bool:
+    """One such run is enough, where a missed timing may be noise."""
+    return m.outcome != "ok" or failed_for_memory(m)
+
+
+def unsafe(reruns: Sequence[Measurement]) -> bool:
+    """One death at the limit is enough. A missed requirement may be noise, unless it is the rule."""
+    return any(map(died, reruns)) or sum(not m.feasible for m in reruns) >= _USUAL_MISS * len(reruns)
 
 
 def typical(reruns: Sequence[Measurement], require: Requirements) -> Measurement:

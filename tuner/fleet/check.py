@@ -1,26 +1,24 @@
 """The drift check with which a scheduled run starts."""
 
-from collections.abc import Callable
 from typing import cast
 
 from flink_config.edit import ConfigChanges
 from objectives.measurement import Measurement
 from objectives.runner import MeasuringRunner, Runner
-from tuner import drift, wording
+from tuner import drift
 from tuner.applying import differences
 from tuner.experiment import Experiment
 from tuner.experiment.schema import ConfirmSection
 from tuner.fingerprint import old_set_up, set_up
 from tuner.fleet.journal import Journal
+from tuner.fleet.worsening import did_worse, worsening
 from tuner.listener import Listener
-from tuner.record import Context, Entry
+from tuner.record import Context
 from tuner.result import Result
-from tuner.study import unbroken
-
-_LOST_HEADROOM = 0.05  # of the limit
-_LOST_CAPACITY = 0.35
-# The speed probe sees neither a busy neighbour nor a slow disk. Starting Flink and restoring state feel both.
-_SLOWER_START = 1.25
+from tuner.retrying import attempts, unbroken
+from tuner.search.setting import Setting
+from tuner.storage.catalogue import record_failure
+from tuner.storage.ledger import Ledger
 
 
 def changed_set_up(experiment: Experiment, identity: str, context: Context, journal: Journal) -> list[str]:
@@ -42,45 +40,36 @@ def is_merged(experiment: Experiment, context: Context, result: Result) -> bool:
 
 
 def changed_behaviour(
-    experiment: Experiment, runner: Runner, result: Result, context: Context, listener: Listener
+    experiment: Experiment, runner: Runner, result: Result, ledger: Ledger, listener: Listener
 ) -> list[str]:
-    """Measures the standing recommendation, and once more if it looks worse. If there is none, the nearest miss."""
-    then = result.recommended or result.nearest_miss or result.baseline
+    """Measures the standing recommendation, or else the nearest miss. A failure is put on record, and withdraws it."""
+    then, context = result.recommended or result.nearest_miss or result.baseline, ledger.read().context
+    assert context
     if then.source == "predicted":
         return []
     if then.reruns:
         interval_s = (experiment.spec.confirm or ConfirmSection()).interval
         runner = cast(MeasuringRunner, runner).retimed(experiment.job.at_production_interval(interval_s).timing)
+    limit_bytes, rate_eps = context.container.memory_bytes, context.pace.rate_eps
 
-    def look() -> str | None:
-        now = unbroken(lambda: runner.measure(then.options, context.pace.rate_eps), listener.notice)
+    def look() -> Measurement:
+        now = unbroken(lambda: runner.measure(then.options, rate_eps), listener.notice)
         listener.finished("drift check", now)
+        return now
+
+    def cause(now: Measurement) -> str | None:
         if result.recommended is None:
             return "feasible now" if now.feasible else None
-        return _worsening(now, then, context.container.memory_bytes, listener.notice)
+        return worsening(now, then, limit_bytes)
 
-    return [cause] if look() and (cause := look()) else []
+    def doubt(now: Measurement) -> str | None:
+        # Noise can explain anything but a death.
+        return "The drift check differs from the study." if cause(now) and not drift.died(now) else None
 
-
-def _worsening(now: Measurement, then: Entry, limit_bytes: int, on_notice: Callable[[str], None]) -> str | None:
-    if drift.failed_for_memory(now) and not drift.failed_for_memory(then):
-        return wording.status(now)
-    if (lost := ((then.headroom_bytes or 0) - (now.headroom_bytes or 0)) / limit_bytes) > _LOST_HEADROOM:
-        return f"headroom {-lost:+.0%}"
-    capacity = (now.capacity_eps or 0) / then.capacity_eps - 1 if then.capacity_eps else 0
-    if (now.feasible or not then.feasible) and capacity > -_LOST_CAPACITY:
-        return None
-    if _is_slower(now, then):
-        on_notice("The recommendation did worse, on a machine that is slower than it was. That is not drift.")
-        return None
-    return f"capacity {capacity:+.0%}" if now.feasible else wording.status(now)
-
-
-def _is_slower(now: Measurement, then: Entry) -> bool:
-    def start_s(m: Measurement) -> float:
-        return m.phases_s.get("start", 0) + m.phases_s.get("restore", 0)
-
-    probed = bool(
-        now.machine_speed and then.machine_speed and now.machine_speed * drift.LIKE_SPEED < then.machine_speed
-    )
-    return probed or start_s(now) > _SLOWER_START * start_s(then) > 0
+    *_, last = attempts(look, doubt, listener.notice)
+    now, found = last.result, cause(last.result)
+    if result.recommended and found and (drift.died(now) or (then.feasible and not now.feasible)):
+        record_failure(ledger, Setting.of(then), now, "a drift check")
+    elif result.recommended and not found and did_worse(now, then):
+        listener.notice("The recommendation did worse, on a machine that is slower than it was. That is not drift.")
+    return [found] if found else []

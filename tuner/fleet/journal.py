@@ -41,6 +41,7 @@ class Journal(BaseModel):
     rate_eps: float | None = None
     # What the webhook has had.
     told_recommendation_s: float = 0.0
+    told_withdrawal_s: float = 0.0  # when the advice was given whose withdrawal it has had
 
 
 def read_journals(store: Store, only: str | None = None) -> dict[str, Journal]:

@@ -10,6 +10,7 @@ from flink_config.secrets import redact_text
 from objectives.errors import MachineError, OutOfTime
 from objectives.runner import Runner
 from objectives.workloads import ProgramWorkload
+from tuner.answers import result_of
 from tuner.experiment import Experiment, experiment_of
 from tuner.experiment.baseline import load_baseline
 from tuner.experiment.document import Document
@@ -20,9 +21,9 @@ from tuner.fleet.journal import Journal, read_journals, write_journal
 from tuner.fleet.webhook import Webhook
 from tuner.listener import Listener
 from tuner.mirror import catch_up
-from tuner.result import Result, conclude
+from tuner.result import Result
 from tuner.running import Request, run_study
-from tuner.storage.catalogue import decisions, generation, studies_of
+from tuner.storage.catalogue import generation, standing_of, studies_of
 from tuner.storage.ledger import Ledger
 from tuner.storage.store import Store
 from tuner.storage.stored import Stored
@@ -70,18 +71,20 @@ class ScheduledRun:
         # A run by hand in between does not hide the study that the schedule follows.
         last = next((each for each in studies if each.name == name == journal.study), next(reversed(studies), None))
         if last and last.context:
-            entries = Ledger(store, last.name).entries
-            result = conclude(last, entries) if entries else None
+            ledger = Ledger(store, last.name)
+            result = result_of(ledger) if ledger.entries else None
             journal.merged = result is not None and is_merged(experiment, last.context, result)
             changed = changed_set_up(experiment, runner.identity(), last.context, journal)
             # An edit that leads to the same study, such as 64mb for 64m, has changed no trial.
             causes = [] if last.name == name else changed
             if result and not causes and (journal.merged or last.name == name) and self._is_complete(last, result):
-                causes = changed_behaviour(experiment, runner, result, last.context, self.listener)
+                causes = changed_behaviour(experiment, runner, result, ledger, self.listener)
+                # Now, because a new study may take hours.
+                self._tell_withdrawals()
+                catch_up(store, job, self.request.deadline_s, self.listener.notice, even_last=True)
                 if not causes:
                     journal.drift, journal.study = live, last.name
                     self.listener.notice(f"No drift.{' The recommendation has been merged.' * journal.merged}")
-                    catch_up(store, job, self.request.deadline_s, self.listener.notice, even_last=True)
                     return result, self._bad_news(result)
         if causes:
             name = generation(studies, study_name(experiment, self.request.runner_name, runner.identity()), new=True)
@@ -107,7 +110,7 @@ class ScheduledRun:
 
     def _is_complete(self, study: Stored, result: Result) -> bool:
         plan, prefer = self.request.confirm, self.document.spec.prefer
-        if not (study.summary and study.summary.finished and result.prefer == prefer):
+        if not (study.summary and study.summary.finished and result.prefer == prefer) or result.withdrawn:
             return False
         nothing_to_confirm = result.verdict in ("infeasible", "predicted") or len(result.trials) == 1
         confirmed = plan is None or (
@@ -126,15 +129,23 @@ class ScheduledRun:
         journal = self._journal
         if journal.growth.rate is None:
             journal.rate_eps = result.rate_eps
+        self._tell_withdrawals()
         if failure:
             self._failed(failure)
             return
         journal.failure = None
         self._webhook.recovered()
-        standing = next(reversed(decisions(studies_of(self._store, result.name))), None)
-        is_new = standing and standing.winner and standing.at_s > journal.told_recommendation_s and not journal.merged
-        if standing and is_new and result.verdict == "change" and self._webhook.recommendation(result):
-            journal.told_recommendation_s = standing.at_s
+        change = standing_of(self._store, result.name).change
+        is_new = change and change.at_s > journal.told_recommendation_s and not journal.merged
+        if change and is_new and result.verdict == "change" and self._webhook.recommendation(result):
+            journal.told_recommendation_s = change.at_s
+
+    def _tell_withdrawals(self) -> None:
+        for decision in standing_of(self._store, self.document.spec.name).history:
+            if decision.winner and decision.withdrawn and decision.at_s > self._journal.told_withdrawal_s:
+                if not self._webhook.withdrawal(decision):
+                    return
+                self._journal.told_withdrawal_s = decision.at_s
 
     @contextmanager
     def _telling_failures(self) -> Iterator[None]:

@@ -1,11 +1,13 @@
 """One row for each job in the storage."""
 
 from datetime import UTC, datetime
+from typing import Literal
 
 from pydantic import BaseModel
 
 from tuner.fleet.journal import Journal, read_journals
 from tuner.record import Verdict
+from tuner.standing import standing
 from tuner.storage.catalogue import all_jobs
 from tuner.storage.store import Store
 from tuner.storage.stored import Stored
@@ -16,6 +18,8 @@ class JobStatus(BaseModel):
     last_run: datetime
     runner: str | None = None
     verdict: Verdict | None = None
+    # Of the last confirmed change, which may be an earlier study's.
+    advice: Literal["stands", "withdrawn"] | None = None
     stand_in: bool = False
     finished: bool = False
     trials: int = 0
@@ -45,5 +49,10 @@ def _status(name: str, studies: list[Stored], journal: Journal) -> JobStatus:
     if summary and context:
         status = status.model_copy(update=summary.model_dump(exclude={"ran_s"}))
         status.finished &= summary.ran_s >= context.updated_s
+    now = standing(studies)
+    if now.last and now.last.winner:
+        status.advice = "stands" if now.change else "withdrawn"
+    if study and now.withdrawal(study, study.confirmed):
+        status.verdict, status.advice, status.gain, status.headroom_share = "unconfirmed", "withdrawn", None, None
     status.failure, status.merged = journal.failure, bool(study and journal.merged and journal.study == study.name)
     return status

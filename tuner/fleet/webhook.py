@@ -1,4 +1,4 @@
-"""Tells a webhook of a new recommendation or a failure, and of nothing else."""
+"""Tells a webhook of a new recommendation, a withdrawn one or a failure, and of nothing else."""
 
 import hashlib
 import html
@@ -14,9 +14,11 @@ import requests
 
 from flink_config.secrets import redact_options, redact_text
 from objectives.errors import MachineError
+from tuner import explaining
 from tuner.experiment.schema import ScheduleSection
 from tuner.home import home_folder
 from tuner.result import Result
+from tuner.standing import Decision
 
 WEBHOOK = "FLINK_TUNER_WEBHOOK"
 
@@ -35,6 +37,13 @@ class Webhook:
         text = f"{result.name} has a new recommendation. {result.headline}\n{result.options_to_paste}\n{ran}"
         fields = result.model_dump(mode="json", include={"verdict", "removals", "mlflow_run_id", "ran"})
         return self._send("recommendation", text, changes=redact_options(result.changes), **fields)
+
+    def withdrawal(self, decision: Decision) -> bool:
+        """Whether there is nothing left to tell."""
+        assert decision.winner and decision.withdrawn
+        advice, text = decision.winner.finalist, explaining.withdrawal(decision.confirmation, decision.withdrawn)
+        fields = {"removals": advice.removals, "mlflow_run_id": decision.study.mlflow_run_id}
+        return self._send("withdrawal", f"{self.job}: {text}", changes=redact_options(advice.changes), **fields)
 
     def failure(self, cause: str) -> None:
         """A failure that lasts is told once. That is noted on the disk, because the storage may be what failed."""

@@ -12,7 +12,7 @@ from tuner import explaining, wording
 from tuner.confirmation.evidence import COMPARISON_TITLES
 from tuner.figures import SHOWN
 from tuner.result import Result
-from tuner.storage.catalogue import Decision
+from tuner.standing import Decision
 
 
 def _plain(text: str) -> str:
@@ -67,14 +67,16 @@ def history_markdown(history: Sequence[Decision]) -> str:
     def row(decision: Decision) -> tuple[str, ...]:
         won, context = decision.winner, decision.study.context
         assert context
-        changes = won.finalist.changes.items() if won else ()
-        advice = [f"{wording.short_key(key)}: {wording.short_value(value)}" for key, value in changes]
-        advice += [f"remove {wording.short_key(key)}" for key in (won.finalist.removals if won else ())]
+        state = (
+            f" (withdrawn: {decision.withdrawn.what})"
+            if decision.withdrawn
+            else " (stands)" * (decision is history[-1])
+        )
         return (
-            time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(decision.at_s)) + " (stands)" * (decision is history[-1]),
+            time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(decision.at_s)) + state,
             decision.confirmation.verdict,
             explaining.gain(won, decision.confirmation.prefer, context.require.limit_bytes) if won else "-",
-            "; ".join(advice) or "-",
+            explaining.advice_text(won.finalist) if won else "-",
             decision.study.mlflow_run_id or "-",
         )
 

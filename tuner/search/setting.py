@@ -9,6 +9,7 @@ from flink_config.options import effective, validate
 from flink_config.values import same_value
 from search_spaces.knob import Value
 from tuner.experiment import Experiment
+from tuner.record import Entry
 
 Point = Mapping[str, Value]
 
@@ -20,12 +21,22 @@ class Setting(BaseModel):
     changes: dict[str, str] = {}
     removals: list[str] = []
 
+    @classmethod
+    def of(cls, entry: Entry) -> "Setting":
+        return Setting(options=entry.options, params=entry.params, changes=entry.changes, removals=entry.removals)
+
     @property
     def key(self) -> str:
         return repr(sorted(self.options.items()))
 
     def same_advice(self, other: "Setting") -> bool:
         return (self.changes, self.removals) == (other.changes, other.removals)
+
+    def same_options(self, other: "Setting") -> bool:
+        """Whether Flink runs the two alike, even if one spells out a default."""
+        a, b = self.options, other.options
+        differing = (key for key in a.keys() | b.keys() if a.get(key) != b.get(key))
+        return all(same_value(key, effective(a, key), effective(b, key)) for key in differing)
 
 
 def trial_options(experiment: Experiment, point: Point) -> dict[str, str]:

@@ -1,17 +1,24 @@
 """Finds a job's studies, and what they have recommended."""
 
+import time
 import unicodedata
+import uuid
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from flink_config.errors import InputError
+from objectives.measurement import Measurement
 from objectives.runner import RunnerName
-from tuner.confirmation.records import REFUTING, Confirmation, Contest
+from tuner.confirmation.failures import Failure
 from tuner.record import Entry
+from tuner.search.setting import Setting
+from tuner.standing import Decision as Decision
+from tuner.standing import Standing, standing
 from tuner.storage.ledger import Ledger
 from tuner.storage.store import Store
-from tuner.storage.stored import Stored
+from tuner.storage.stored import FAILURE, Stored
+
+_ENOUGH_TO_LEARN_FROM = 4  # trials that ended well; with fewer, the study before it says more
 
 
 def all_jobs(store: Store) -> dict[str, list[Stored]]:
@@ -53,40 +60,15 @@ def earlier_trials(store: Store, studies: Sequence[Stored], name: str) -> list[E
     for study in reversed(studies):
         if study.name != name and study.runner != "surrogate":
             entries = Ledger(store, study.name).entries
-            if sum(entry.outcome == "ok" for entry in entries) > 3:
+            if sum(entry.outcome == "ok" for entry in entries) >= _ENOUGH_TO_LEARN_FROM:
                 return entries
     return []
 
 
-@dataclass(frozen=True)
-class Decision:
-    """What a confirmation made of the job's advice. Only `change` has a winner."""
-
-    study: Stored
-    confirmation: Confirmation
-    at_s: float
-    winner: Contest | None
+def standing_of(store: Store, job: str, runner: RunnerName | None = None) -> Standing:
+    return standing(studies_of(store, job), runner)
 
 
-def decisions(studies: Sequence[Stored]) -> list[Decision]:
-    """Each time that the job's advice changed, oldest first. The last one stands."""
-    found = [
-        Decision(study, each, each.finished_s, each.winner if each.verdict == "change" else None)
-        for study in studies
-        if not (study.context and study.context.stand_in)  # what won on a stand-in is no advice for the job
-        for each in study.confirmations
-        if each.finished_s
-    ]
-    history: list[Decision] = []
-    for decision in sorted(found, key=lambda each: each.at_s):
-        last, new = history[-1].winner if history else None, decision.winner
-        refuted = (each.finalist for each in decision.confirmation.contests if each.ruling in REFUTING)
-        if decision.confirmation.verdict == "unconfirmed" and not (
-            last and any(map(last.finalist.same_advice, refuted))
-        ):
-            continue
-        if history and (last.finalist.same_advice(new.finalist) if last and new else last is new):
-            # The same advice, on newer evidence.
-            decision = Decision(decision.study, decision.confirmation, history.pop().at_s, new)
-        history.append(decision)
-    return history
+def record_failure(ledger: Ledger, setting: Setting, m: Measurement, where: str) -> None:
+    """At once, so that it counts even if the run that saw it is cut off."""
+    ledger.write(f"{FAILURE}{uuid.uuid4().hex}", Failure.of(setting, m, where, time.time()))

@@ -8,8 +8,11 @@ from typing import Any
 from pydantic import BaseModel
 
 from flink_config.errors import InputError
+from tuner.confirmation.failures import Failure, failures_in
 from tuner.confirmation.records import Confirmation
 from tuner.record import FORMAT, Context, Verdict
+
+FAILURE = "failure:"  # each has an attribute of its own, so that no worker overwrites another's
 
 
 class Summary(BaseModel):
@@ -29,6 +32,10 @@ class Stored:
     attributes: Mapping[str, Any]
 
     @property
+    def job(self) -> str:
+        return self.name.partition("/")[0]
+
+    @property
     def runner(self) -> str:
         return self.name.split("/")[1]
 
@@ -43,6 +50,14 @@ class Stored:
     def confirmations(self) -> list[Confirmation]:
         """Oldest first. Only the last may be unfinished."""
         return [Confirmation.model_validate(each) for each in self.attributes.get("confirmations", ())]
+
+    @cached_property
+    def failures(self) -> list[Failure]:
+        """Those of its trials, reruns and drift checks."""
+        found = [Failure.model_validate(each) for key, each in self.attributes.items() if key.startswith(FAILURE)]
+        for each in self.confirmations:
+            found += failures_in(each, each.finished_s or self.attributes["context"]["updated_s"])
+        return found
 
     @property
     def confirmed(self) -> Confirmation | None:

@@ -15,7 +15,7 @@ from search_spaces.request import build_space
 from tuner.experiment import Experiment, load_experiment
 from tuner.experiment.units import Share
 from tuner.home import home_folder
-from tuner.study import unbroken
+from tuner.retrying import unbroken
 
 RECORDS = "live"
 EXPERIMENT = EXPERIMENTS / "write-heavy.yaml"

@@ -1,20 +1,22 @@
 """Confirms a study on this worker, unless another is doing it or it is done."""
 
-import random
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import cast
 
 from objectives.measurement import Measurement
 from objectives.runner import MeasuringRunner
 from tuner import drift
-from tuner.confirmation.contests import Contests, TooSlow
+from tuner.confirmation.contests import Terms
+from tuner.confirmation.failures import Failure
 from tuner.confirmation.finalists import choose_finalists, each_undone, standing_finalist
 from tuner.confirmation.records import Confirmation, Finalist
 from tuner.estimate import MOST_PROBES, durations_s
 from tuner.experiment.schema import ConfirmSection
 from tuner.machine import hardware, host
 from tuner.record import Context, Entry
-from tuner.storage.catalogue import decisions, studies_of
+from tuner.rerunning import Reruns, TooSlow
+from tuner.search.setting import Setting
+from tuner.storage.catalogue import standing_of
 from tuner.study import Study
 
 
@@ -22,7 +24,9 @@ def is_due(study: Study, plan: ConfirmSection) -> bool:
     entries, last = study.ledger.entries, next(reversed(study.ledger.read().confirmations), None)
     if not any(entry.feasible for entry in entries) or all(entry.is_baseline for entry in entries):
         return False
-    return not (last and last.finished_s and last.trials == len(entries) and last.follows(plan, study.context.prefer))
+    if not (last and last.finished_s and last.trials == len(entries) and last.follows(plan, study.context.prefer)):
+        return True
+    return standing_of(study.ledger.store, study.context.name).withdrawal(study.ledger.read(), last) is not None
 
 
 def confirm(study: Study, plan: ConfirmSection) -> None:
@@ -33,12 +37,12 @@ def confirm(study: Study, plan: ConfirmSection) -> None:
             study.listener.notice("Another worker is confirming the result. `show` has it when that is done.")
         elif is_due(study, plan):
             try:
-                _contests(study, plan).run()
+                _run(study, plan)
             except TooSlow:
                 study.listener.notice("Reruns keep failing while the machine is slow. Run again to confirm.")
 
 
-def _contests(study: Study, plan: ConfirmSection) -> Contests:
+def _run(study: Study, plan: ConfirmSection) -> None:
     job, entries, rate_eps = study.experiment.job, study.ledger.entries, study.context.pace.rate_eps
     stored = study.ledger.read().confirmations
     finished = [each for each in stored if each.finished_s]
@@ -54,33 +58,32 @@ def _contests(study: Study, plan: ConfirmSection) -> Contests:
         study.listener.finished(label, measurement)
         return measurement
 
-    def rerun(label: str, options: Mapping[str, str]) -> Measurement:
-        return reported(label, study.unbroken(lambda: runner.measure(options, rate_eps)))
+    def rerun(label: str, setting: Setting) -> Measurement:
+        return reported(label, study.observe(setting, lambda: runner.measure(setting.options, rate_eps), "a rerun"))
 
-    def soak(label: str, options: Mapping[str, str]) -> Measurement:
+    def soak(label: str, setting: Setting) -> Measurement:
         study.listener.notice(f"The finalist won its pairs. It now runs for {plan.soak / 60:.3g} min, with a restart.")
-        return reported(label, study.unbroken(lambda: runner.soak(options, rate_eps, plan.soak)))
+        return reported(
+            label, study.observe(setting, lambda: runner.soak(setting.options, rate_eps, plan.soak), "a soak")
+        )
 
     if confirmation.finalists or confirmation.standing:
         study.listener.confirming(durations_s(study.experiment, plan, study.trial_s, confirmation.pairs_run)[0])
 
-    def save() -> None:
-        study.ledger.write("confirmations", [*finished, confirmation])
+    def save(latest: Confirmation) -> None:
+        study.ledger.write("confirmations", [*finished, latest])
 
     _probe(study, confirmation, save)
-    return Contests(
-        confirmation,
+    terms = Terms(
         next((each for each in entries if each.is_baseline and drift.died(each)), drift.comparable(entries)[0]),
         job.require,
         drift.usual_speed(entries, study.context.pace.machine_speed, hardware()),
-        rerun,
-        soak,
-        save,
-        random.Random(),
+        _deaths(study),
     )
+    Reruns(terms, rerun, soak, save, study.listener.notice).finish(confirmation)
 
 
-def _probe(study: Study, confirmation: Confirmation, save: Callable[[], None]) -> None:
+def _probe(study: Study, confirmation: Confirmation, save: Callable[[Confirmation], None]) -> None:
     while confirmation.to_probe:
         confirmation.probes.append(study.measure(confirmation.to_probe[0]).model_copy(update={"memory_series": []}))
         study.listener.finished("the favourite with one change undone", confirmation.probes[-1])
@@ -88,14 +91,21 @@ def _probe(study: Study, confirmation: Confirmation, save: Callable[[], None]) -
         if not confirmation.to_probe:
             entries = study.ledger.entries[: confirmation.trials]
             confirmation.finalists = _finalists(study, entries, confirmation.probes)
-        save()
+        save(confirmation)
 
 
 def _finalists(study: Study, entries: Sequence[Entry], probes: Sequence[Entry]) -> list[Finalist]:
-    """Not one that has failed a rerun or a soak before: tried often enough, it would pass by luck."""
     earlier = (contest for each in study.ledger.read().confirmations if each.finished_s for contest in each.contests)
-    failed = [contest.finalist for contest in earlier if contest.ruling in ("infeasible", "failed_soak")]
+    failed: list[Setting] = [contest.finalist for contest in earlier if contest.ruling in ("infeasible", "failed_soak")]
+    failed += [each.setting for each in _deaths(study)]
     return choose_finalists(study.guide, entries, study.context.prefer, probes, failed)
+
+
+def _deaths(study: Study) -> list[Failure]:
+    """The trials are looked at too, because release 0.1.0 put no death on record."""
+    recorded = standing_of(study.ledger.store, study.context.name).deaths(study.ledger.read())
+    trials = (Failure.of(Setting.of(each), each, "a trial", 0) for each in study.ledger.entries if drift.died(each))
+    return [*recorded, *trials]
 
 
 def _lacks(context: Context) -> str | None:
@@ -107,10 +117,10 @@ def _lacks(context: Context) -> str | None:
 
 def _new_confirmation(study: Study, plan: ConfirmSection) -> Confirmation:
     entries, prefer = study.ledger.entries, study.context.prefer
-    history = decisions(studies_of(study.ledger.store, study.context.name))
-    won = history[-1].winner if history and history[-1].confirmation.prefer == prefer else None
+    change = standing_of(study.ledger.store, study.context.name).change
+    won = change.winner if change and change.confirmation.prefer == prefer else None
     # What this very study has proven need not be proven again.
-    proven = won and history[-1].study.name == study.ledger.name and history[-1].confirmation.follows(plan, prefer)
+    proven = change and change.study.name == study.ledger.name and change.confirmation.follows(plan, prefer)
     carried = [won] if won and proven else []
     finalists = _finalists(study, entries, ())
     undone = each_undone(study.experiment, finalists[0]).values() if finalists else ()
@@ -120,6 +130,7 @@ def _new_confirmation(study: Study, plan: ConfirmSection) -> Confirmation:
         pairs=plan.pairs,
         soak_s=plan.soak,
         interval_s=plan.interval,
+        seed=study.seed + len(entries),
         worker=host(),
         hardware=hardware(),
         lacks=_lacks(study.context),
