@@ -1,7 +1,9 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tuner.pareto import pareto_set, recommend
+from tests.tuner.deciding.runs import dead, entry
+from tuner.pareto import nearest_miss, pareto_set, recommend
 from tuner.record import Entry
 
 LIMIT = 1000
@@ -25,7 +27,7 @@ def entries(points):
 
 def test_a_sliver_of_headroom_decides_nothing():
     def front(headroom):
-        return [entry.number for entry in pareto_set(entries([(1, 1, 100, True), (2, 2, headroom, True)]), LIMIT)]
+        return [each.number for each in pareto_set(entries([(1, 1, 100, True), (2, 2, headroom, True)]), LIMIT)]
 
     assert (front(109), front(110)) == ([0], [0, 1])
 
@@ -47,3 +49,21 @@ def test_the_set_is_exactly_the_unbeaten_feasible_points(points):
     if study[0].feasible:
         best = recommend(front, study[0], "latency")
         assert best.latency_p99_ms == min(a for a, b, _ in feasible if b <= study[0].checkpoint_s)
+
+
+@pytest.mark.parametrize(("prefer", "kept", "best"), [("latency", 1, 0), ("checkpoint", 2, 3), ("headroom", 4, 3)])
+def test_the_recommendation_keeps_the_baselines_other_timings_if_it_can(prefer, kept, best):
+    points = [(1, 6, 900), (2, 5, 100), (5, 2, 100), (6, 1, 950), (5, 5, 500)]
+    front = entries([(*point, True) for point in points])
+    baseline, unbeaten = entries([(5, 5, 990, True), (0.5, 0.5, 0, True)])
+    assert [recommend(front, each, prefer).number for each in (baseline, unbeaten, dead())] == [kept, best, best]
+    assert recommend([], baseline, prefer) is None
+
+
+def test_the_earliest_of_equal_trials_stands_for_all():
+    assert [each.number for each in pareto_set(entries([(1, 1, 1, True)] * 2), LIMIT)] == [0]
+
+
+def test_the_nearest_miss_ran_to_its_end_and_misses_least():
+    study = [entry(0, outcome="fell_behind"), entry(1, checkpoint=240, capacity=9e9), entry(2, checkpoint=180)]
+    assert nearest_miss(study).number == 2

@@ -1,0 +1,214 @@
+import math
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import ttest_1samp
+
+from tests.tuner.deciding.runs import LIMIT, REQUIRE, SOAK, dead, gaining, gains, paired, run, with_bound, with_chance
+from tuner.confirmation.records import had_productions_cache, typical, unsafe
+from tuner.confirmation.ruling import Gain, rule, rule_on_soak
+from tuner.figures import FIGURES, LATENCY
+
+CLEAR = gains(4, 0.5)
+KILLED = ["oom_killed"]
+
+
+def ruling(pairs, last=False, prefer="latency", deaths=()):
+    return rule(pairs, prefer, REQUIRE, len(pairs) + (not last), deaths)
+
+
+@pytest.mark.parametrize(
+    ("latency", "last", "expected"),
+    [
+        (gains(2, 0.5), False, None),
+        (gains(3, 0.5), False, "better"),
+        (gains(3, 0.0501), False, "better"),
+        (gains(3, 0.0499), False, "no_gain"),
+        (with_chance(4, 0.3, 0.0019), False, "better"),
+        (with_chance(4, 0.3, 0.0021), False, None),
+        (with_chance(4, 0.3, 0.0149), True, "better"),
+        (with_chance(4, 0.3, 0.0151), True, "no_gain"),
+        (with_chance(4, 0.03, 0.251), False, "no_gain"),
+        (with_chance(4, 0.03, 0.249), False, None),
+        (with_bound(4, 0, 0.975, 0.199), False, "no_gain"),
+        (with_bound(4, 0, 0.975, 0.201), False, None),
+        (with_bound(4, 0.03, 0.995, 0.0499), False, "no_gain"),
+        (with_bound(4, 0.03, 0.995, 0.0501), False, None),
+    ],
+)
+def test_the_gain_that_wins_and_the_one_that_ends_the_pairs(latency, last, expected):
+    assert ruling(gaining(latency), last) == expected
+
+
+@pytest.mark.parametrize(
+    ("checkpoint", "last", "expected"),
+    [
+        (with_bound(4, -0.03, 0.975, -0.0199), False, "better"),
+        (with_bound(4, -0.03, 0.975, -0.0201), False, None),
+        (with_bound(4, 0, 0.1, -0.099), False, "better"),
+        (with_bound(4, 0, 0.1, -0.101), False, None),
+        (with_bound(4, 0, 0.2, -0.099), True, "better"),
+        (with_bound(4, 0, 0.2, -0.101), True, "gives_up"),
+        (gains(4, -0.0501), False, "gives_up"),
+        (gains(4, -0.0499), False, None),
+        (with_chance(4, -0.3, 0.9981), False, "gives_up"),
+        (with_chance(4, -0.3, 0.9979), False, None),
+    ],
+)
+def test_the_other_timing_must_be_kept(checkpoint, last, expected):
+    assert ruling(gaining(CLEAR, checkpoint), last) == expected
+
+
+@pytest.mark.parametrize(
+    ("prefer", "latency", "checkpoint", "headroom", "expected"),
+    [
+        ("headroom", 0, 0, 0.0101, "better"),
+        ("headroom", 0, 0, 0.0099, "no_gain"),
+        ("headroom", -0.2, 0, 0.1, "gives_up"),
+        ("headroom", 0, -0.2, 0.1, "gives_up"),
+        ("checkpoint", 0, 0.0501, -0.1, "better"),
+        ("checkpoint", 0.5, 0.0499, 0, "no_gain"),
+        ("checkpoint", -0.2, 0.5, 0, "gives_up"),
+        ("latency", 0.5, 0, -0.1, "better"),
+    ],
+)
+def test_each_preference(prefer, latency, checkpoint, headroom, expected):
+    assert ruling(gaining([latency] * 3, [checkpoint] * 3, [headroom] * 3), prefer=prefer) == expected
+
+
+@pytest.mark.parametrize(
+    ("own", "expected"),
+    [
+        ([dead()], "infeasible"),
+        ([run("fell_behind")], "infeasible"),
+        ([run(headroom=0.099)], "infeasible"),
+        ([run(heap_after_gc_share=0.71)], "infeasible"),
+        ([run(headroom=0.1)], None),
+        ([run(capacity=1100)] * 2, None),
+        ([run(capacity=1100), run(capacity=1100), run()], "infeasible"),
+        ([run(capacity=1100), run(), run()], "no_gain"),
+    ],
+)
+def test_a_finalist_must_be_feasible(own, expected):
+    assert ruling(paired([run()] * len(own), own)) == expected
+
+
+@pytest.mark.parametrize(
+    ("rivals", "last", "expected"),
+    [
+        ([dead()] * 2, False, None),
+        ([dead()] * 3, False, "rescues"),
+        ([run("fell_behind")] * 3, False, "rescues"),
+        ([dead(), run(), run()], False, None),
+        ([dead(), run(), run()], True, "no_gain"),
+        ([dead(), dead(), run()], True, "no_gain"),
+        ([dead(), *[run(headroom=0.11)] * 3], True, "rescues"),
+        ([dead("thrashing"), *[run(headroom=0.11)] * 3], True, "rescues"),
+        ([dead("jvm_out_of_memory"), *[run(headroom=0.11)] * 3], True, "no_gain"),
+        ([run("checkpoints_failed")] * 9 + [run()] * 9, False, "rescues"),
+        ([run("checkpoints_failed")] * 8 + [run()] * 8, False, None),
+        ([run("checkpoints_failed")] * 7 + [run()] * 7, True, "rescues"),
+        ([run("checkpoints_failed")] * 6 + [run()] * 7, True, "no_gain"),
+        ([run(capacity=1190)] * 3 + [run(capacity=1210)], False, "rescues"),
+        ([run("fell_behind", capacity=1190)] * 3 + [run(capacity=1210)], False, "rescues"),
+        ([run(capacity=1190)] * 5 + [run(capacity=1210)] * 2, False, None),
+        ([run(capacity=1190)] * 2 + [run(capacity=1210)] * 3, False, "no_gain"),
+        ([run(capacity=1190), run(capacity=100), run(capacity=1190)], False, None),
+    ],
+)
+def test_a_rescue_needs_evidence(rivals, last, expected):
+    assert ruling(paired(rivals), last) == expected
+
+
+@pytest.mark.parametrize(
+    ("latency", "headroom", "expected"),
+    [
+        (gains(4, -1.1), gains(4, 0), "no_gain"),
+        (gains(4, -1.1), gains(4, 0.0101), "rescues"),
+        (gains(4, -1.1), gains(4, 0.0099), "no_gain"),
+        (gains(4, 0), with_chance(4, 0.1, 0.0019), "rescues"),
+        (gains(4, 0), with_chance(4, 0.1, 0.0021), None),
+        (gains(4, 0), with_bound(4, 0, 0.995, 0.0099), "no_gain"),
+        (gains(4, 0), with_bound(4, 0, 0.995, 0.0101), None),
+        (CLEAR, gains(4, 0), "better"),
+    ],
+)
+def test_after_an_earlier_death_the_finalist_must_have_more_headroom(latency, headroom, expected):
+    assert ruling(gaining(latency, headroom=headroom), deaths=KILLED) == expected
+
+
+def test_a_loss_does_not_end_the_pairs_of_a_finalist_that_may_be_safer():
+    pairs = gaining(CLEAR, gains(4, -0.5), with_chance(4, 0.1, 0.1))
+    assert (ruling(pairs), ruling(pairs, deaths=KILLED)) == ("gives_up", None)
+
+
+def test_a_full_heap_is_rescued_by_an_emptier_one():
+    rivals = [dead("jvm_out_of_memory"), *[run(heap_after_gc_share=0.69)] * 3]
+    emptier, alike = ([run(heap_after_gc_share=share)] * 4 for share in (0.1, 0.69))
+    assert (ruling(paired(rivals, emptier)), ruling(paired(rivals, alike), True)) == ("rescues", "no_gain")
+
+
+@given(st.integers(3, 16), st.floats(-1.5, 0), st.booleans(), st.sampled_from(["oom_killed", "thrashing"]))
+def test_one_death_never_makes_a_finalist_win_that_is_no_safer_and_no_faster(count, gain, last, outcome):
+    pairs = [*paired([dead(outcome)]), *gaining([gain] * (count - 1))]
+    assert ruling(pairs, last, deaths=KILLED) in (None, "no_gain")
+
+
+@given(st.lists(st.floats(0.1, 10), min_size=4, max_size=4))
+def test_drift_between_pairs_changes_no_ruling(slowdowns):
+    for factor, expected in ((0.5, "better"), (1, "no_gain")):
+        rivals, own = ([run(latency=f * s, checkpoint=s) for s in slowdowns] for f in (100, 100 * factor))
+        assert ruling(paired(rivals, own)) == expected
+
+
+@given(st.lists(st.integers(-99, 99), min_size=3, max_size=9, unique=True))
+def test_a_gain_is_a_paired_t_test(percents):
+    values = [each / 100 for each in percents]
+    gain, test = Gain.of(gaining(values), LATENCY, LIMIT), ttest_1samp(values, 0, alternative="greater")
+    assert (gain.chance, gain.bound(0.05)) == pytest.approx((test.pvalue, test.confidence_interval().low), abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "after", "gain", "text"),
+    [
+        ("latency", 2400, 1200, math.log(2), "1,200 ms"),
+        ("checkpoint", 1, 2, -math.log(2), "2.00 s"),
+        ("headroom", 0, 100 << 20, (100 << 20) / LIMIT, "100 MiB"),
+        ("headroom", 0, -1, -1 / LIMIT, "0 MiB"),
+        ("capacity", 1000, 2000, math.log(2), "2,000/s"),
+        ("heap", 0.6, 0.3, math.log(2), "30%"),
+        ("gc", 0.02, 0.01, math.log(2), "1.0%"),
+    ],
+)
+def test_each_figure(name, before, after, gain, text):
+    figure = FIGURES[name]
+    assert (figure.gain(before, after, LIMIT), figure.text(after)) == (pytest.approx(gain), text)
+    assert figure.value_at(figure.level(after, LIMIT), LIMIT) == pytest.approx(after)
+    assert figure.share(figure.sign * gain) == pytest.approx((after - before) / (before or LIMIT))
+
+
+@pytest.mark.parametrize(
+    ("soak", "expected"),
+    [
+        (run(soak=SOAK), None),
+        (run(soak=SOAK, capacity=100), None),
+        (run(), "failed_soak"),
+        (run(soak=SOAK, checkpoint=61), "failed_soak"),
+        (run(soak=SOAK.model_copy(update={"climbing": True})), "climbing"),
+    ],
+)
+def test_the_soak(soak, expected):
+    assert rule_on_soak(soak) == expected
+
+
+def test_typical_reruns_have_median_timings_and_the_worst_memory():
+    runs = [run(latency=a, headroom=b, phases_s={"start": a}) for a, b in ((10, 0.5), (20, 0.4), (90, 0.2))]
+    m = typical([*runs, run("fell_behind", latency=9000)], REQUIRE)
+    assert (m.latency_p99_ms, m.phases_s, m.headroom_bytes, m.feasible) == (20, {"start": 20}, 0.2 * LIMIT, True)
+    assert unsafe([*runs, dead()]) and typical([*runs, dead()], REQUIRE).outcome == "oom_killed"
+
+
+@pytest.mark.parametrize(("room", "had"), [(0.849, False), (0.851, True), (1.149, True), (1.151, False), (0, False)])
+def test_productions_page_cache(room, had):
+    assert had_productions_cache(run(room_bytes=round(room * LIMIT) or None), LIMIT) == had
