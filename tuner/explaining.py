@@ -195,7 +195,8 @@ def confirmation_notes(confirmation: Confirmation, require: Requirements, trials
             )
             yield (
                 f"{who}, against {against}: the machine's speed spoilt {count} pair{'s' * (count > 1)}, whose"
-                f" figures are not compared. There the finalist failed in {next(failed)} and its rival in {next(failed)}."
+                f" figures are not compared. There the finalist failed in {next(failed)}"
+                f" and its rival in {next(failed)}."
             )
         if contest is not confirmation.decisive and contest.ruling:
             yield f"{who}, against {against}, {_fate(contest, confirmation.prefer, require)}."

@@ -1,0 +1,64 @@
+"""The shortest whole confirmation on real Flink: three pairs and a soak."""
+
+from dataclasses import replace
+
+import pytest
+
+from flink_config import keys
+from flink_config.sizes import GIB
+from objectives.measurement import Measurement
+from objectives.real.backends import docker_runner
+from tuner.confirmation.contests import Terms
+from tuner.confirmation.records import Confirmation, Finalist
+from tuner.experiment import load_experiment
+from tuner.experiment.schema import LEAST_PAIRS
+from tuner.rerunning import Reruns
+
+pytestmark = pytest.mark.docker
+RATE_EPS = 200
+
+
+def test_pairs_and_a_soak_end_in_a_verdict(small, image, real_home, monkeypatch):
+    """Both have a like heap, and the finalist 800 MiB less managed memory, so no timing decides."""
+    job = load_experiment(small).job
+    job = replace(
+        job,
+        container=replace(job.container, image=image(), memory_bytes=2 * GIB),
+        timing=replace(job.timing, warmup_s=1, window_s=4, burst_s=1),
+        # So short a window is mostly warm-up, so only memory is required of it.
+        require=replace(job.require, limit_bytes=2 * GIB, capacity_factor=0.01),
+    )
+    monkeypatch.setattr("objectives.requirements.MAX_GC_TIME", 1.0)
+    monkeypatch.setattr("objectives.real.phases._LEAST_GRACE_S", 15)
+    monkeypatch.setattr("objectives.real.trial.MIN_CHECKPOINTS", 1)
+    monkeypatch.setattr("objectives.real.soak.MIN_CHECKPOINTS", 1)
+    # A repeat for the machine's speed would only add time.
+    monkeypatch.setattr("tuner.confirmation.repeats._SPEED_JUMP", 100)
+    runner, saved = docker_runner(job, real_home, lambda _: None), []
+    today = {**job.baseline, keys.PROCESS_SIZE: "2g", keys.MANAGED_FRACTION: "0.6"}
+    changes = {keys.MANAGED_FRACTION: "0.2", **{f"{keys.MEMORY}jvm-overhead.{end}": "1g" for end in ("min", "max")}}
+    lean = today | changes
+    finalist = Finalist(options=lean, changes=changes, trial=1)
+    begun = Confirmation(
+        trials=2, prefer="headroom", pairs=LEAST_PAIRS, worker="", hardware="", finalists=[finalist], standing=None
+    )
+    # After a death in the search, headroom alone decides.
+    killed = Measurement(source="measured", outcome="oom_killed", options=today)
+    done = Reruns(
+        Terms(killed, job.require, usual_speed=None),
+        lambda _, setting: runner.measure(setting.options, RATE_EPS),
+        lambda _, setting: runner.soak(setting.options, RATE_EPS, 10),
+        lambda latest: saved.append(latest.model_dump_json()),
+        print,
+    ).finish(begun)
+
+    (contest,) = done.contests
+    assert len(contest.pairs) == LEAST_PAIRS and contest.pairs[0].finalist_first != contest.pairs[1].finalist_first
+    for pair in contest.pairs:
+        assert (pair.rival.options, pair.finalist.options, pair.finalist.outcome) == (today, lean, "ok")
+        assert pair.finalist.headroom_bytes > pair.rival.headroom_bytes + 0.1 * 2 * GIB
+    assert contest.soak.outcome == "ok" and contest.soak.soak.restart_s > 0
+    # A JVM this young may still be growing.
+    expected = ("climbing", "unconfirmed") if contest.soak.soak.climbing else ("rescues", "change")
+    assert (contest.ruling, done.verdict) == expected
+    assert Confirmation.model_validate_json(saved[-1]).verdict == done.verdict
