@@ -121,7 +121,8 @@ def test_unconfirmed_advice_is_written_only_when_asked_for_by_name(cli, studied)
 PLAIN = "state.backend.type: rocksdb\ntaskmanager.memory.process.size: 2g\nexecution.checkpointing.incremental: true\n"
 
 
-def test_confirmed_advice_needs_no_flag_but_a_picked_trial_does(cli, job_file, scripted, tmp_path):
+def test_confirmed_advice_needs_no_flag_but_a_picked_trial_does(cli, job_file, scripted, tmp_path, monkeypatch):
+    monkeypatch.setattr("tuner.stand_in.stands_in", lambda *_: False)  # the built-in workload is the job here
     (tmp_path / "config.yaml").write_text(PLAIN)
     scripted(world=filter_helps())
     fixed = "managed_fraction: 0.4, write_buffer_ratio: 0.5, write_buffer_size: 64m, write_buffer_count: 2"
