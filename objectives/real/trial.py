@@ -24,7 +24,7 @@ from objectives.runner import PhaseListener
 from objectives.workloads import ProgramWorkload
 
 _AT_THE_LIMIT = 0.95
-_SLOWEST_RESTORE_BYTES_PER_S = 4 * MIB
+_SLOWEST_RESTORE_BYTES_PER_S = MIB  # a script's entries may be under 50 bytes each
 _MAX_WINDOWS = 20
 
 
