@@ -11,6 +11,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import psycopg
 import pytest
 import requests
 
@@ -58,6 +59,15 @@ class Postgres:
 
     def stop(self):
         self._run("pg_ctl", "stop", "--wait", "--mode=immediate")
+
+    def disconnect_all(self):
+        """Ends every client's connection, as the server does to one that has been silent for too long."""
+        others = "FROM pg_stat_activity WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()"
+        with psycopg.connect(self.url, autocommit=True) as connection:
+            ended = set(connection.execute(f"SELECT pid {others}"))
+            for pid in ended:
+                connection.execute("SELECT pg_terminate_backend(%s)", pid)
+            until(lambda: ended.isdisjoint(connection.execute(f"SELECT pid {others}")))
 
     def __enter__(self):
         self.start()

@@ -1,6 +1,7 @@
 """Several workers on one study."""
 
 import json
+import math
 import time
 from contextlib import suppress
 
@@ -11,7 +12,9 @@ import pytest
 from objectives.errors import MachineError
 from tests.services import PASSWORD, MlflowServer, Postgres, logged_trials, until
 from tests.tuner.worlds import SEARCH, figures, filter_helps
-from tuner.storage.claims import LAPSE_S, Claim
+from tuner.storage.catalogue import studies_of
+from tuner.storage.claims import Claims
+from tuner.storage.ledger import Ledger
 from tuner.storage.store import Store
 
 
@@ -36,7 +39,7 @@ def test_four_workers_outlast_a_death_a_database_restart_and_an_mlflow_outage(co
     with Postgres() as postgres:
         workers = [worker(number, total) for number in range(4)]
         try:
-            until(lambda: counted("SELECT count(*) FROM study_user_attributes WHERE key ~ '^claim:'") >= 4)
+            until(lambda: counted("SELECT count(*) FROM study_user_attributes WHERE key ~ '^claim:place'") >= 2)
             until(lambda: count() >= 20)
             workers[0].kill()
             postgres.stop()
@@ -63,24 +66,39 @@ def only_study(tmp_path):
     return optuna.load_study(study_name=None, storage=f"sqlite:///{tmp_path}/home/studies.db")
 
 
-def test_one_worker_confirms_and_a_silent_one_loses_its_claim(
-    cli, job_file, scripted, no_mlflow, tmp_path, monkeypatch
-):
-    def beat(seconds_ago):
-        claim = Claim(duty="confirmation", token="t", place="another host", pid=1, beat_s=time.time() - seconds_ago)
-        only_study(tmp_path).set_user_attr("claim:other", {"confirmation": claim.model_dump()})
-
-    def claimed(seconds_ago):
-        beat(seconds_ago)
+def test_one_worker_confirms_at_a_time(cli, job_file, scripted, no_mlflow, tmp_path):
+    def confirming():
         return cli("run", "job.yaml", "--trials", 5, "--confirm", "--json")
 
     scripted(world=filter_helps())
     cli("run", job_file(SEARCH), "--trials", 5)
-    monkeypatch.setattr("tuner.storage.claims.Claims.pause", lambda _: beat(0))
-    waiting = claimed(1)
+    other = Claims(Ledger(Store(tmp_path / "home", None), only_study(tmp_path).study_name), math.inf)
+    with other.alone("confirmation", None):
+        waiting = confirming()
     assert waiting.json["verdict"] == "unconfirmed" and "Another worker is confirming" in waiting.err
-    monkeypatch.setattr("tuner.storage.claims.Claims.pause", lambda _: beat(LAPSE_S + 1))
-    assert claimed(1).json["verdict"] == "change"
+    assert confirming().json["verdict"] == "change"
+
+
+@pytest.mark.services
+def test_a_run_whose_confirmation_was_taken_over_says_so_and_leaves_it(
+    cli, job_file, scripted, no_mlflow, tmp_path, monkeypatch
+):
+    def world(options, runner):
+        postgres.disconnect_all()
+        store = Store(tmp_path, None)
+        ledger = Ledger(store, studies_of(store, "job")[0].name)
+        with Claims(ledger, math.inf).alone("confirmation", lambda: None):
+            ledger.write("confirmations", [])
+        return filter_helps()(options, runner)
+
+    with Postgres() as postgres:
+        monkeypatch.setenv("FLINK_TUNER_STORAGE", postgres.url)
+        scripted(world=filter_helps())
+        cli("run", job_file(SEARCH), "--trials", 5)
+        scripted(world=world)
+        late = cli("run", "job.yaml", "--trials", 5, "--confirm", "--json")
+        assert (late.code, late.json["verdict"]) == (0, "unconfirmed") and "took over its work" in late.err
+        assert studies_of(Store(tmp_path, None), "job")[0].confirmations == []
 
 
 def test_unlike_hardware_is_not_mixed(cli, job_file, scripted, no_mlflow, monkeypatch):
@@ -108,7 +126,6 @@ def test_a_trial_that_the_storage_did_not_take_is_stored_by_the_next_run(
     with monkeypatch.context() as patch:
         scripted(world=world)
         assert cli("run", job_file(), "--trials", 3).code == 3
-    monkeypatch.setattr("tuner.storage.claims.LAPSE_S", 0)  # its process is this one, and so still alive
     runners = scripted(figures(30))
     assert [m["latency_p99_ms"] for m in cli("run", job_file(), "--trials", 3, "--json").json["trials"]] == [10, 20, 30]
     assert len(runners[0].asked) == 1

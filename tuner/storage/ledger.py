@@ -1,7 +1,9 @@
 """One study in the storage, as one of its workers sees it."""
 
 import hashlib
-from contextlib import suppress
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from optuna.distributions import BaseDistribution
@@ -25,19 +27,36 @@ class Ledger:
                 storage.create_new_study(DIRECTIONS, name)
             return storage.get_study_id_from_name(name)
 
-        self.store, self.name, self._id = store, name, store.ask(study_id)
+        self.store, self.name, self.id = store, name, store.ask(study_id)
         self.entries: list[Entry] = []
         self.tokens: set[str] = set()
         self._trials_read = 0
+        self._guards: list[tuple[int, Callable[[RDBStorage], None]]] = []
         self.read().context  # noqa: B018  (a newer format is refused before any trial is read)
-        self._take(store.ask(lambda storage: storage.get_all_trials(self._id, deepcopy=False)))
+        self._take(store.ask(lambda storage: storage.get_all_trials(self.id, deepcopy=False)))
 
     def read(self) -> Stored:
-        return Stored(self.name, self.store.ask(lambda storage: storage.get_study_user_attrs(self._id)))
+        return Stored(self.name, self.store.ask(lambda storage: storage.get_study_user_attrs(self.id)))
 
     def write(self, key: str, value: object, *, patient: bool = True) -> None:
         plain = to_jsonable_python(value)
-        self.store.ask(lambda storage: storage.set_study_user_attr(self._id, key, plain), patient=patient)
+
+        def write_guarded(storage: RDBStorage) -> None:
+            for thread, guard in self._guards.copy():
+                if thread == threading.get_ident():
+                    guard(storage)
+            storage.set_study_user_attr(self.id, key, plain)
+
+        self.store.ask(write_guarded, patient=patient)
+
+    @contextmanager
+    def guarded(self, guard: Callable[[RDBStorage], None]) -> Iterator[None]:
+        """`guard` runs before each `write` of this thread, on the same connection, and refuses it by raising."""
+        self._guards.append(own := (threading.get_ident(), guard))
+        try:
+            yield
+        finally:
+            self._guards.remove(own)
 
     def refresh(self) -> list[Entry]:
         """All entries, with those that other workers have added."""
@@ -50,7 +69,7 @@ class Ledger:
         def add_once(storage: RDBStorage) -> None:
             self._read_new(storage)
             if entry.token not in self.tokens:
-                storage.create_new_trial(self._id, as_trial(entry, distributions))
+                storage.create_new_trial(self.id, as_trial(entry, distributions))
                 self._read_new(storage)
 
         # A real trial took minutes, so it waits on the disk in case the storage stays away.
@@ -78,7 +97,7 @@ class Ledger:
     def _read_new(self, storage: RDBStorage) -> None:
         with suppress(KeyError):
             while True:
-                trial_id = storage.get_trial_id_from_study_id_trial_number(self._id, self._trials_read)
+                trial_id = storage.get_trial_id_from_study_id_trial_number(self.id, self._trials_read)
                 self._take([storage.get_trial(trial_id)])
 
     def _take(self, trials: list[FrozenTrial]) -> None:
