@@ -3,11 +3,15 @@
 import hashlib
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from urllib.parse import quote, unquote
 
 from objectives.errors import MachineError
 from objectives.locks import locked
+
+_SQLITE = "sqlite:///"
+_CONTENTS = ("studies.*", "mlflow.*", "artifacts", "locks", "scratch", "state", "unsaved", "told-*", "env", "*.log")
 
 
 def home_folder() -> Path:
@@ -16,11 +20,37 @@ def home_folder() -> Path:
         home.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise MachineError(f"{home} cannot be made ({error.strerror}). Set FLINK_TUNER_HOME.") from None
+    _ignore_in_git(home)
     return home
 
 
+def _ignore_in_git(home: Path) -> None:
+    """A folder that also holds the user's own files keeps those in git's sight."""
+    file = home / ".gitignore"
+    with suppress(OSError):  # a home that cannot be written can still be read
+        if not file.exists() or not file.stat().st_size:
+            all_ours = all(any(map(each.match, _CONTENTS)) for each in home.iterdir() if each != file)
+            patterns = ["*"] if all_ours else [f"/{each}" for each in (file.name, *_CONTENTS)]
+            file.write_text("\n".join(["# Written by flink-tuner.", *patterns, ""]), encoding="utf-8")
+
+
+def sqlite_url(file: Path) -> str:
+    return _SQLITE + quote(str(file))
+
+
+def sqlite_file(url: str) -> Path | None:
+    """None for another kind of database."""
+    return Path(unquote(url.removeprefix(_SQLITE).partition("?")[0])) if url.startswith(_SQLITE) else None
+
+
 def tracking_uri(home: Path) -> str:
-    return os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{home / 'mlflow.db'}"
+    return os.environ.get("MLFLOW_TRACKING_URI") or sqlite_url(home / "mlflow.db")
+
+
+def own_mlflow_store(home: Path) -> Path | None:
+    """MLflow's database, if it is in the home folder and so moves with it."""
+    file = sqlite_file(tracking_uri(home))
+    return file if file and file.resolve().parent == home.resolve() else None
 
 
 @contextmanager

@@ -1,9 +1,7 @@
 """What release 0.1.0 stored opens whole, resumes and applies. released/README.md describes the files."""
 
 import json
-import sqlite3
 import tarfile
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
@@ -37,10 +35,6 @@ def printed(tmp_path, monkeypatch):
     with tarfile.open(RELEASED / "home-0.1.0.tar.xz") as archive:
         archive.extraction_filter = getattr(tarfile, "data_filter", None)
         archive.extractall(tmp_path)
-    # MLflow stores the absolute paths of its artifacts.
-    with closing(sqlite3.connect(tmp_path / "home/mlflow.db")) as database, database:
-        for table, column in (("experiments", "artifact_location"), ("runs", "artifact_uri")):
-            database.execute(f"UPDATE {table} SET {column} = replace({column}, '/tmp/example', ?)", [str(tmp_path)])
     for module in ("tuner.study", "tuner.confirmation.confirming"):
         monkeypatch.setattr(f"{module}.hardware", lambda: "Example CPU, 4 cores, 16 GiB")
     return json.loads((tmp_path / "printed.json").read_text("utf-8"))

@@ -2,8 +2,14 @@
 
 import os
 import re
+import shutil
 import socket
+import subprocess
 import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -15,7 +21,7 @@ def ui(port: Annotated[int, typer.Option(min=1, max=65535, help="The port, on lo
     """Serve MLflow's UI on the studies in this store."""
     from tuner.home import home_folder, tracking_uri
 
-    uri = tracking_uri(home_folder())
+    uri = tracking_uri(home := home_folder())
     if uri.startswith("http"):
         typer.echo(
             f"Studies go to the MLflow server at {re.sub('(?<=://).*@', '', uri).partition('?')[0]}. Open that address."
@@ -31,8 +37,6 @@ def ui(port: Annotated[int, typer.Option(min=1, max=65535, help="The port, on lo
     address = f"http://127.0.0.1:{port}/#/experiments?workflowType=machine_learning"
     typer.echo(f"MLflow's UI is starting, and Ctrl-C stops it. Open {address}")
     settings = {
-        # In the environment, because a command line is public and the address may hold a password.
-        "MLFLOW_BACKEND_STORE_URI": uri,
         "MLFLOW_DISABLE_TELEMETRY": "true",
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
         "MLFLOW_LOGGING_LEVEL": "WARNING",
@@ -48,4 +52,33 @@ def ui(port: Annotated[int, typer.Option(min=1, max=65535, help="The port, on lo
         "--uvicorn-opts",
         "--log-level warning",
     ]
-    os.execve(sys.executable, [sys.executable, "-m", "mlflow", *arguments], os.environ | settings)
+    command = [sys.executable, "-m", "mlflow", *arguments]
+    with _store_to_serve(home) as served:
+        # In the environment, because a command line is public and the address may hold a password.
+        environment = os.environ | settings | {"MLFLOW_BACKEND_STORE_URI": served}
+        if served == uri:
+            os.execve(sys.executable, command, environment)
+        # This process stays, to remove the copy.
+        with subprocess.Popen(command, env=environment) as server:
+            try:
+                raise typer.Exit(server.wait())
+            finally:
+                server.terminate()
+
+
+@contextmanager
+def _store_to_serve(home: Path) -> Iterator[str]:
+    """The address of MLflow's store, or of a passing copy of it where the home cannot be written."""
+    from tuner.home import own_mlflow_store, sqlite_url, tracking_uri
+    from tuner.tracking.moved import follow_home
+
+    database = own_mlflow_store(home)
+    if database is None or not database.exists():
+        yield tracking_uri(home)
+    elif os.access(database, os.W_OK) and os.access(home, os.W_OK):
+        follow_home(database, home)
+        yield tracking_uri(home)
+    else:
+        with tempfile.TemporaryDirectory() as folder:
+            follow_home(copy := shutil.copyfile(database, Path(folder) / database.name), home)
+            yield sqlite_url(copy)

@@ -18,6 +18,7 @@ from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
 from flink_config.errors import InputError
 from objectives.errors import MachineError
+from tuner.home import sqlite_url
 from tuner.storage.database import Database
 from tuner.storage.postgres import Postgres
 from tuner.storage.sqlite import Sqlite
@@ -41,7 +42,7 @@ class Store:
         self.home, self.notice, self._deadline_s = home, on_notice, deadline_s
         self._down_since: float | None = None
         self.exclusively = threading.RLock()  # the threads of a worker share one connection
-        url = url or os.environ.get(STORAGE) or f"sqlite:///{os.fspath(home / 'studies.db')}"
+        url = url or os.environ.get(STORAGE) or sqlite_url(home / "studies.db")
         try:
             self.database = _database(sqlalchemy.make_url(url), home)
             with self.database.creating_tables():

@@ -3,11 +3,13 @@
 Optuna's storage is the record. Whatever MLflow lacks is written again from it on the next run.
 """
 
+import io
 import logging
 import math
 import os
 import time
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
@@ -21,15 +23,17 @@ from mlflow.entities import Metric, Param, RunTag
 
 from objectives.measurement import Measurement, peaks
 from tuner import wording
-from tuner.home import tracking_uri
+from tuner.home import own_mlflow_store, tracking_uri
 from tuner.ran import Ran
 from tuner.record import Context, Entry
 from tuner.report import report_html
 from tuner.report.pareto_plot import pareto_plot
 from tuner.report.text import history_markdown, pareto_csv, summary_markdown
-from tuner.report_file import report_file
+from tuner.report_file import artifacts_folder
 from tuner.result import Result
 from tuner.storage.catalogue import Decision
+from tuner.tracking.artifacts import log_artifacts
+from tuner.tracking.moved import follow_home
 from tuner.tracking.sqlite import ensure_store
 
 _PARENT = "mlflow.parentRunId"
@@ -43,6 +47,8 @@ class Tracker:
     def __init__(self, home: Path, context: Context, study_name: str) -> None:
         logging.getLogger("alembic").setLevel(logging.ERROR)
         ensure_store(tracking_uri(home), home)
+        if database := own_mlflow_store(home):
+            follow_home(database, home)
         self._home, self._client = home, MlflowClient(tracking_uri(home))
         self._experiment = self._find_experiment(home, context.name)
         # A study's name holds nothing but word characters, spaces, dots, hyphens and slashes.
@@ -53,6 +59,7 @@ class Tracker:
         run_name = f"{context.runner} study {time.strftime('%Y-%m-%d %H:%M', time.localtime(context.created_s))}"
         parent = found[0] if found else self._client.create_run(self._experiment, tags=tags, run_name=run_name)
         self.run_id: str = parent.info.run_id
+        self._log_files = partial(log_artifacts, self._client, parent.info, home)
         self._children: dict[int, str] = {}
         self._roles: dict[int, dict[str, str]] = {}
         self._read_children()
@@ -63,7 +70,7 @@ class Tracker:
                 self._client.restore_experiment(experiment.experiment_id)
             return str(experiment.experiment_id)
         on_server = tracking_uri(home).startswith(("http", "databricks"))
-        artifacts = None if on_server else (home / "artifacts").as_uri()
+        artifacts = None if on_server else artifacts_folder(home).as_uri()
         return self._client.create_experiment(name, artifacts)
 
     def _read_children(self) -> None:
@@ -71,10 +78,10 @@ class Tracker:
             [self._experiment], f"tags.`{_PARENT}` = '{self.run_id}'", max_results=50_000
         )
         for run in children:
-            if run.info.status == "FINISHED":
+            if run.info.status == "FINISHED" and int(run.data.tags["trial"]) not in self._children:
                 self._children[int(run.data.tags["trial"])] = run.info.run_id
                 self._roles[int(run.data.tags["trial"])] = run.data.tags
-            else:  # cut off while it was written
+            else:  # cut off while it was written, or written twice because a worker lost its lock meanwhile
                 self._client.delete_run(run.info.run_id)
 
     def log_trials(self, entries: Sequence[Entry]) -> None:
@@ -121,7 +128,7 @@ class Tracker:
             tags["recommendation"] = "withdrawn"
             withdrawn = "The last recommendation is withdrawn: it was measured on a stand-in, not on the job."
             self._client.set_experiment_tag(self._experiment, "mlflow.note.content", withdrawn)
-            self._client.log_text(self.run_id, f"{withdrawn}\n", "history.md")
+            self._log_files({"history.md": f"{withdrawn}\n".encode()})
         metrics = [
             metric
             for role, entry in (("baseline", result.baseline), ("recommended", result.recommended))
@@ -139,11 +146,8 @@ class Tracker:
             "recommended.yaml": f"# {result.verdict}: {result.headline}\n{result.options_to_paste}",
             "result.json": result.model_dump_json(),
         }
-        for name, text in texts.items():
-            self._client.log_text(self.run_id, text, name)
-        (report := report_file(self._home, self.run_id)).parent.mkdir(parents=True, exist_ok=True)
-        report.write_text(texts["report.html"], encoding="utf-8")
-        self._client.log_figure(self.run_id, pareto_plot(result), "pareto.png")
+        pareto_plot(result).savefig(picture := io.BytesIO(), format="png")
+        self._log_files({name: text.encode() for name, text in texts.items()} | {"pareto.png": picture.getvalue()})
         self._client.set_terminated(self.run_id, "FINISHED" if finished else "KILLED")
 
     def log_history(self, history: Sequence[Decision]) -> None:
@@ -153,7 +157,7 @@ class Tracker:
         # MLflow shows the first line until the description is opened.
         text = f"Recommendations, the latest first.\n\n{history_markdown(history[-_MOST_DECISIONS:])}"
         self._client.set_experiment_tag(self._experiment, "mlflow.note.content", text[:_LONGEST_TAG])
-        self._client.log_text(self.run_id, history_markdown(history), "history.md")
+        self._log_files({"history.md": history_markdown(history).encode()})
         standing = history[-1].study.name
         for run in self._client.search_runs([self._experiment], "tags.recommendation = 'stands'"):
             if run.data.tags["study"] != standing:

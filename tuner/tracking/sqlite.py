@@ -6,11 +6,12 @@ from pathlib import Path
 from mlflow import MlflowClient
 
 from objectives.locks import locked
+from tuner.home import sqlite_file, sqlite_url
 
 
 def ensure_store(uri: str, home: Path) -> None:
-    path = Path(uri.removeprefix("sqlite:///"))
-    if not uri.startswith("sqlite:///") or path.exists():
+    path = sqlite_file(uri)
+    if path is None or path.exists():
         return
     with locked(home / "mlflow.lock"):
         for stale in path.parent.glob(f"{path.name}.draft-*"):
@@ -18,5 +19,5 @@ def ensure_store(uri: str, home: Path) -> None:
         if not path.exists():
             # A new name each time, because MLflow keeps a connection for each address.
             draft = path.with_name(f"{path.name}.draft-{uuid.uuid4().hex[:8]}")
-            MlflowClient(f"sqlite:///{draft}").search_experiments(max_results=1)
+            MlflowClient(sqlite_url(draft)).search_experiments(max_results=1)
             draft.rename(path)
