@@ -136,3 +136,11 @@ def test_a_newer_format_is_refused(cli, job_file, no_mlflow, tmp_path):
     only_study(tmp_path).set_user_attr("context", only_study(tmp_path).user_attrs["context"] | {"format": 99})
     for arguments in (["show", "job"], ["run", "job.yaml"], ["status"]):
         cli(*arguments).refused(2, "newer flink-tuner")
+
+
+def test_optuna_can_tell_a_feasible_prediction_and_has_each_ones_whole_entry(cli, job_file, no_mlflow, tmp_path):
+    path = job_file("runner: surrogate\nrequire: {headroom: 25%}")
+    trials, study = cli("run", path, "--trials", 12, "--json").json["trials"], only_study(tmp_path)
+    assert [each.user_attrs["entry"] for each in study.trials] == trials
+    assert {m["feasible"] for m in trials} == {True, False}
+    assert study.best_trials and all(trials[each.number]["feasible"] for each in study.best_trials)

@@ -76,7 +76,8 @@ class Claims:
 
     def _survey(self, storage: RDBStorage) -> tuple[list[Claim], list[Claim]]:
         """The claims of others that live, and the abandoned ones."""
-        living, abandoned = [], []
+        living: list[Claim] = []
+        abandoned: list[Claim] = []
         for place, note in self._notes(storage).items():
             abandoned += note.abandoned
             if note.claim and note.claim != self._trial:

@@ -1,15 +1,14 @@
 """One study in the storage, as one of its workers sees it."""
 
+from __future__ import annotations
+
 import hashlib
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from optuna.distributions import BaseDistribution
-from optuna.exceptions import DuplicatedStudyError
-from optuna.storages import RDBStorage
-from optuna.trial import FrozenTrial
 from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
@@ -17,14 +16,21 @@ from tuner.record import DIRECTIONS, Entry, as_trial
 from tuner.storage.store import Store
 from tuner.storage.stored import Stored
 
+# A study that is read from its snapshot needs no Optuna.
+if TYPE_CHECKING:
+    from optuna.distributions import BaseDistribution
+    from optuna.storages import RDBStorage
+    from optuna.trial import FrozenTrial
+
 
 class Ledger:
     def __init__(self, store: Store, name: str) -> None:
         def study_id(storage: RDBStorage) -> int:
             with suppress(KeyError):
                 return storage.get_study_id_from_name(name)
-            with suppress(DuplicatedStudyError):
-                storage.create_new_study(DIRECTIONS, name)
+            import optuna
+
+            optuna.create_study(storage=storage, study_name=name, directions=DIRECTIONS, load_if_exists=True)
             return storage.get_study_id_from_name(name)
 
         self.store, self.name, self.id = store, name, store.ask(study_id)
@@ -66,11 +72,20 @@ class Ledger:
     def add(self, entry: Entry, distributions: dict[str, BaseDistribution]) -> Entry:
         """Stores it once, in one transaction, and gives it its number."""
 
+        trial, repeated = _as_stored(entry, distributions), False
+
         def add_once(storage: RDBStorage) -> None:
-            self._read_new(storage)
-            if entry.token not in self.tokens:
-                storage.create_new_trial(self.id, as_trial(entry, distributions))
+            nonlocal repeated
+            if repeated:
                 self._read_new(storage)
+            repeated = True
+            if entry.token not in self.tokens:
+                trial_id = storage.create_new_trial(self.id, trial)
+                # Unless another worker came between, there is nothing to read back.
+                if trial_id == storage.get_trial_id_from_study_id_trial_number(self.id, self._trials_read):
+                    self._take([trial])
+                else:
+                    self._read_new(storage)
 
         # A real trial took minutes, so it waits on the disk in case the storage stays away.
         unsaved = self._unsaved / f"{entry.token}.json"
@@ -87,7 +102,9 @@ class Ledger:
         for file in sorted(self._unsaved.glob("*.json")):
             if file.stem not in held_tokens:
                 with suppress(ValidationError, FileNotFoundError):  # cut off while it was written, or just stored
-                    self.add(Entry.model_validate_json(file.read_bytes()), distributions)
+                    entry = Entry.model_validate_json(file.read_bytes())
+                    self.refresh()
+                    self.add(entry, distributions)
                 file.unlink(missing_ok=True)
 
     @property
@@ -108,3 +125,17 @@ class Ledger:
             if stored and not (stored.get("token") and stored["token"] in self.tokens):
                 self.entries.append(Entry.model_validate({**stored, "number": len(self.entries)}))
                 self.tokens.add(self.entries[-1].token)
+
+
+def _as_stored(entry: Entry, distributions: dict[str, BaseDistribution]) -> FrozenTrial:
+    """Optuna takes several queries for each parameter and constraint, all of which the attribute `entry` holds too.
+
+    That is most of what a prediction costs, so one gets no parameters of Optuna's, and only the constraints it breaks.
+    """
+    if entry.source == "measured":
+        return as_trial(entry, distributions)
+    from optuna import create_trial
+
+    whole = as_trial(entry, {})
+    broken = {name: excess for name, excess in entry.constraints.items() if excess > 0}
+    return create_trial(state=whole.state, values=whole.values, user_attrs=whole.user_attrs, constraints=broken)
