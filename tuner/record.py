@@ -1,11 +1,7 @@
 """What a study keeps of itself and of each trial. A result can be rebuilt from the storage alone."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, Final, Literal
 
-import optuna
-from optuna.distributions import BaseDistribution
-from optuna.study import StudyDirection
-from optuna.trial import FrozenTrial, TrialState
 from pydantic import BaseModel
 
 from objectives.measurement import Measurement
@@ -16,10 +12,14 @@ from search_spaces.knob import Value
 from tuner.experiment.schema import Preference
 from tuner.ran import Subject
 
+if TYPE_CHECKING:
+    from optuna.distributions import BaseDistribution
+    from optuna.trial import FrozenTrial
+
 FORMAT = 2
 Verdict = Literal["change", "keep", "infeasible", "unconfirmed", "predicted"]
 # Latency, checkpoint time, headroom.
-DIRECTIONS = (StudyDirection.MINIMIZE, StudyDirection.MINIMIZE, StudyDirection.MAXIMIZE)
+DIRECTIONS: Final = ("minimize", "minimize", "maximize")
 # Optuna wants a number where a failed trial has none. A sampler ranks such trials by their constraints.
 _NO_FIGURE = 1e9
 
@@ -92,10 +92,12 @@ class Context(BaseModel):
         return self.subject is not None and self.subject.stand_in
 
 
-def as_trial(entry: Entry, distributions: dict[str, BaseDistribution]) -> FrozenTrial:
+def as_trial(entry: Entry, distributions: dict[str, "BaseDistribution"]) -> "FrozenTrial":
+    from optuna.trial import TrialState, create_trial  # late, so that reading a study needs no Optuna
+
     timings = [_NO_FIGURE if value is None else value for value in (entry.latency_p99_ms, entry.checkpoint_s)]
     varied = {name: distribution for name, distribution in distributions.items() if name in entry.params}
-    return optuna.create_trial(
+    return create_trial(
         state=TrialState.FAIL if entry.slowed else TrialState.COMPLETE,
         values=None if entry.slowed else [*timings, entry.headroom_bytes or 0],
         constraints=entry.constraints,

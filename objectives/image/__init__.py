@@ -7,13 +7,9 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from docker.utils import parse_repository_tag
-
 from flink_config.errors import InputError
 from objectives.distribution import flink_home, flink_version
-from objectives.engine import connect, engine_errors
 from objectives.errors import MachineError
-from objectives.image import python_layer
 from objectives.job import Job
 
 _REPOSITORY = "flink-tuner/flink"
@@ -48,6 +44,12 @@ def is_built_here(tag: str | None) -> bool:
 
 
 def build_image(tag: str, home: Path | None = None, *, python: bool = False) -> None:
+    # Only here, so that commands which just name an image start without Docker's client.
+    from docker.utils import parse_repository_tag
+
+    from objectives.engine import connect, engine_errors
+    from objectives.image import python_layer
+
     if python and home:
         raise InputError("the installed PyFlink fits only its own Flink; leave out --flink-home", key="--python")
     if python:

@@ -17,6 +17,7 @@ from tuner.cli.plan import plan
 from tuner.cli.run import run
 from tuner.cli.schedule import schedule
 from tuner.cli.show import show
+from tuner.cli.start_up import start_quickly
 from tuner.cli.status import status
 from tuner.cli.trial import trial
 from tuner.cli.ui import ui
@@ -42,6 +43,7 @@ def _interrupt(*_: object) -> None:
 
 
 def main() -> None:
+    start_quickly()
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     for number in _STOP_SIGNALS:
         if signal.getsignal(number) is not signal.SIG_IGN:

@@ -45,7 +45,7 @@ def apply(
     from tuner.storage.store import Store
     from tuner.target import mismatch, studied_config
 
-    context, result = standing_result(Store(home_folder(), storage), name, runner)
+    context, result = standing_result(Store(home_folder(), storage, for_reading=True), name, runner)
     config, resource = studied_config(file, context, resource)
     if result.verdict == "infeasible":
         typer.echo(

@@ -11,4 +11,4 @@ def show(name: ExperimentName, runner: RunnerToShow = None, storage: Storage = N
     from tuner.storage.catalogue import latest_study
     from tuner.storage.store import Store
 
-    print_result(conclude(*latest_study(Store(home_folder(), storage), name, runner)), json=json)
+    print_result(conclude(*latest_study(Store(home_folder(), storage, for_reading=True), name, runner)), json=json)

@@ -15,7 +15,7 @@ def status(storage: Storage = None, json: Json = False) -> None:
     from tuner.home import home_folder
     from tuner.storage.store import Store
 
-    jobs = job_statuses(Store(home_folder(), storage))
+    jobs = job_statuses(Store(home_folder(), storage, for_reading=True))
     if json:
         typer.echo(dumps([job.model_dump(mode="json") for job in jobs], indent=2))
         return

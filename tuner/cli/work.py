@@ -42,6 +42,11 @@ class Work:
             return 0
 
     def run(self, request: Request) -> Result:
+        result = self._run(request)
+        self._store.take_snapshot(result.name)
+        return result
+
+    def _run(self, request: Request) -> Result:
         job = self.document.spec.name
         if self.scheduled:
             self.progress.notice(f"Scheduled run of {job}, {time.strftime('%Y-%m-%d %H:%M')}.")

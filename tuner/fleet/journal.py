@@ -1,15 +1,17 @@
 """What a job's scheduled runs remember from one to the next. It is kept beside the studies, in one of its own."""
 
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from optuna.storages import RDBStorage
 from pydantic import BaseModel
 
 from flink_config.errors import InputError
 from tuner.record import FORMAT
 from tuner.storage.ledger import Ledger
 from tuner.storage.store import Store
+
+if TYPE_CHECKING:
+    from optuna.storages import RDBStorage
 
 _STUDY = "#schedules"  # no experiment's name can start like this
 _PREFIX = "job:"
@@ -44,7 +46,7 @@ class Journal(BaseModel):
 
 
 def read_journals(store: Store, only: str | None = None) -> dict[str, Journal]:
-    def attributes(storage: RDBStorage) -> dict[str, Any]:
+    def attributes(storage: "RDBStorage") -> dict[str, Any]:
         with suppress(KeyError):
             return storage.get_study_user_attrs(storage.get_study_id_from_name(_STUDY))
         return {}

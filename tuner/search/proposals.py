@@ -10,6 +10,7 @@ from flink_config.errors import InputError, RefusedError
 from tuner.experiment import Experiment
 from tuner.pareto import pareto_set
 from tuner.record import DIRECTIONS, Entry, as_trial
+from tuner.search.breeding import BreedingSampler
 from tuner.search.distributions import distributions, whole_point
 from tuner.search.lint_filter import LintFilter
 from tuner.search.setting import Point, Setting, setting_at
@@ -19,6 +20,9 @@ _MOST_REPEATS = 20
 # TPE slows as its trials grow, so it sees only these: the best, and the latest.
 _TPE_FRONT = 40
 _TPE_LATEST = 80
+# A forgetful search with so many trials breeds from its Pareto set, which it looks at again after each brood.
+_BREEDS_FROM = 100
+_BROOD = 20
 
 
 def tpe_sampler(seed: int) -> BaseSampler:
@@ -36,6 +40,7 @@ class Proposer:
         self._lint = LintFilter(experiment)
         self._study: optuna.Study | None = None
         self._learned = self._since_start = 0
+        self._breeds = False
         self._front: list[Entry] = []
         self._tried: set[frozenset[object]] = set()
 
@@ -74,13 +79,17 @@ class Proposer:
         new = entries[self._learned :]
         self._tried |= {frozenset(entry.params.items()) for entry in new}
         self._since_start += len(new)
-        if self._study is None or (self._forgetful and self._since_start > _TPE_LATEST):
+        most = _BROOD if len(entries) >= _BREEDS_FROM else _TPE_LATEST
+        if self._study is None or (self._forgetful and self._since_start > most):
             # With the same seed, a resumed study or a second worker would propose the first trials again.
-            sampler = self._new_sampler((self._seed + 7919 * len(entries) + 104_729 * pending) % 2**32)
-            self._study = optuna.create_study(directions=DIRECTIONS, sampler=sampler)
+            seed = (self._seed + 7919 * len(entries) + 104_729 * pending) % 2**32
             new = self._remembered(entries) if self._forgetful else entries
+            parents = [entry.params for entry in self._front if entry.params]
+            self._breeds = bool(parents) and len(entries) >= _BREEDS_FROM
+            sampler = BreedingSampler(parents, seed) if self._breeds else self._new_sampler(seed)
+            self._study = optuna.create_study(directions=DIRECTIONS, sampler=sampler)
             self._since_start = 0
-        for entry in new:
+        for entry in () if self._breeds else new:
             if entry.params or not self._forgetful:
                 self._study.add_trial(as_trial(entry.model_copy(update={"memory_series": []}), self._distributions))
         self._learned = len(entries)
