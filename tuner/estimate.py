@@ -21,7 +21,7 @@ _START_S = 13.0  # to start Flink and to remove it
 _BETWEEN_PHASES_S = 4.0
 _SAVEPOINT_BYTES_PER_S = 40 * MIB  # written or restored
 _BUILD_EPS = 15_000
-_PREDICTION_S = 0.2
+_PREDICTION_S = 0.1
 # A savepoint is a little larger than its entries. Beside it, RocksDB's files and their checkpoints each reach
 # up to twice the state before they are compacted.
 _SAVEPOINT_FACTOR, _TRIAL_FACTOR = 1.1, 4.0

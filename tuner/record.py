@@ -1,11 +1,7 @@
 """What a study keeps of itself and of each trial. A result can be rebuilt from the storage alone."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, Final, Literal
 
-import optuna
-from optuna.distributions import BaseDistribution
-from optuna.study import StudyDirection
-from optuna.trial import FrozenTrial, TrialState
 from pydantic import BaseModel, ConfigDict
 
 from objectives.measurement import Measurement
@@ -17,9 +13,13 @@ from tuner.experiment.schema import Preference
 from tuner.figures import OBJECTIVES
 from tuner.ran import Subject
 
+if TYPE_CHECKING:
+    from optuna.distributions import BaseDistribution
+    from optuna.trial import FrozenTrial
+
 FORMAT = 2
 Verdict = Literal["change", "keep", "infeasible", "unconfirmed", "predicted"]
-DIRECTIONS = tuple(StudyDirection.MAXIMIZE if each.more_is_better else StudyDirection.MINIMIZE for each in OBJECTIVES)
+DIRECTIONS: Final = tuple("maximize" if each.more_is_better else "minimize" for each in OBJECTIVES)
 # Optuna wants a number where a failed trial has none. A sampler ranks such trials by their constraints.
 _NO_FIGURE = 1e9
 
@@ -95,11 +95,13 @@ class Context(BaseModel):
         return self.subject is not None and self.subject.stand_in
 
 
-def as_trial(entry: Entry, distributions: dict[str, BaseDistribution]) -> FrozenTrial:
+def as_trial(entry: Entry, distributions: dict[str, "BaseDistribution"]) -> "FrozenTrial":
+    from optuna.trial import TrialState, create_trial  # late, so that reading a study needs no Optuna
+
     worst = [0 if figure.more_is_better else _NO_FIGURE for figure in OBJECTIVES]
     values = [figure.of(entry) for figure in OBJECTIVES]
     varied = {name: distribution for name, distribution in distributions.items() if name in entry.params}
-    return optuna.create_trial(
+    return create_trial(
         state=TrialState.FAIL if entry.slowed else TrialState.COMPLETE,
         values=None
         if entry.slowed

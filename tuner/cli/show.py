@@ -10,4 +10,4 @@ def show(name: ExperimentName, runner: RunnerToShow = None, storage: Storage = N
     from tuner.home import home_folder
     from tuner.storage.store import Store
 
-    print_result(latest_result(Store(home_folder(), storage), name, runner)[1], json=json)
+    print_result(latest_result(Store(home_folder(), storage, for_reading=True), name, runner)[1], json=json)

@@ -12,7 +12,6 @@ from objectives.runner import RunnerName
 from tuner.confirmation.failures import Failure
 from tuner.record import Entry
 from tuner.search.setting import Setting
-from tuner.standing import Decision as Decision
 from tuner.standing import Standing, standing
 from tuner.storage.ledger import Ledger
 from tuner.storage.store import Store

@@ -1,13 +1,14 @@
 """One study in the storage, as one of its workers sees it."""
 
-import hashlib
-from contextlib import suppress
-from pathlib import Path
+from __future__ import annotations
 
-from optuna.distributions import BaseDistribution
-from optuna.exceptions import DuplicatedStudyError
-from optuna.storages import RDBStorage
-from optuna.trial import FrozenTrial
+import hashlib
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
 from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
@@ -15,29 +16,53 @@ from tuner.record import DIRECTIONS, Entry, as_trial
 from tuner.storage.store import Store
 from tuner.storage.stored import Stored
 
+# A study that is read from its snapshot needs no Optuna.
+if TYPE_CHECKING:
+    from optuna.distributions import BaseDistribution
+    from optuna.storages import RDBStorage
+    from optuna.trial import FrozenTrial
+
 
 class Ledger:
     def __init__(self, store: Store, name: str) -> None:
         def study_id(storage: RDBStorage) -> int:
             with suppress(KeyError):
                 return storage.get_study_id_from_name(name)
-            with suppress(DuplicatedStudyError):
-                storage.create_new_study(DIRECTIONS, name)
+            import optuna
+
+            optuna.create_study(storage=storage, study_name=name, directions=DIRECTIONS, load_if_exists=True)
             return storage.get_study_id_from_name(name)
 
-        self.store, self.name, self._id = store, name, store.ask(study_id)
+        self.store, self.name, self.id = store, name, store.ask(study_id)
         self.entries: list[Entry] = []
         self.tokens: set[str] = set()
         self._trials_read = 0
+        self._guards: list[tuple[int, Callable[[RDBStorage], None]]] = []
         self.read().context  # noqa: B018  (a newer format is refused before any trial is read)
-        self._take(store.ask(lambda storage: storage.get_all_trials(self._id, deepcopy=False)))
+        self._take(store.ask(lambda storage: storage.get_all_trials(self.id, deepcopy=False)))
 
     def read(self) -> Stored:
-        return Stored(self.name, self.store.ask(lambda storage: storage.get_study_user_attrs(self._id)))
+        return Stored(self.name, self.store.ask(lambda storage: storage.get_study_user_attrs(self.id)))
 
     def write(self, key: str, value: object, *, patient: bool = True) -> None:
         plain = to_jsonable_python(value)
-        self.store.ask(lambda storage: storage.set_study_user_attr(self._id, key, plain), patient=patient)
+
+        def write_guarded(storage: RDBStorage) -> None:
+            for thread, guard in self._guards.copy():
+                if thread == threading.get_ident():
+                    guard(storage)
+            storage.set_study_user_attr(self.id, key, plain)
+
+        self.store.ask(write_guarded, patient=patient)
+
+    @contextmanager
+    def guarded(self, guard: Callable[[RDBStorage], None]) -> Iterator[None]:
+        """`guard` runs before each `write` of this thread, on the same connection, and refuses it by raising."""
+        self._guards.append(own := (threading.get_ident(), guard))
+        try:
+            yield
+        finally:
+            self._guards.remove(own)
 
     def refresh(self) -> list[Entry]:
         """All entries, with those that other workers have added."""
@@ -47,11 +72,20 @@ class Ledger:
     def add(self, entry: Entry, distributions: dict[str, BaseDistribution]) -> Entry:
         """Stores it once, in one transaction, and gives it its number."""
 
+        trial, repeated = as_trial(entry, distributions), False
+
         def add_once(storage: RDBStorage) -> None:
-            self._read_new(storage)
-            if entry.token not in self.tokens:
-                storage.create_new_trial(self._id, as_trial(entry, distributions))
+            nonlocal repeated
+            if repeated:
                 self._read_new(storage)
+            repeated = True
+            if entry.token not in self.tokens:
+                trial_id = storage.create_new_trial(self.id, trial)
+                # Unless another worker came between, there is nothing to read back.
+                if trial_id == storage.get_trial_id_from_study_id_trial_number(self.id, self._trials_read):
+                    self._take([trial])
+                else:
+                    self._read_new(storage)
 
         # A real trial took minutes, so it waits on the disk in case the storage stays away.
         unsaved = self._unsaved / f"{entry.token}.json"
@@ -68,7 +102,9 @@ class Ledger:
         for file in sorted(self._unsaved.glob("*.json")):
             if file.stem not in held_tokens:
                 with suppress(ValidationError, FileNotFoundError):  # cut off while it was written, or just stored
-                    self.add(Entry.model_validate_json(file.read_bytes()), distributions)
+                    entry = Entry.model_validate_json(file.read_bytes())
+                    self.refresh()
+                    self.add(entry, distributions)
                 file.unlink(missing_ok=True)
 
     @property
@@ -78,7 +114,7 @@ class Ledger:
     def _read_new(self, storage: RDBStorage) -> None:
         with suppress(KeyError):
             while True:
-                trial_id = storage.get_trial_id_from_study_id_trial_number(self._id, self._trials_read)
+                trial_id = storage.get_trial_id_from_study_id_trial_number(self.id, self._trials_read)
                 self._take([storage.get_trial(trial_id)])
 
     def _take(self, trials: list[FrozenTrial]) -> None:
