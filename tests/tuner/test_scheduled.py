@@ -115,6 +115,7 @@ def test_advice_that_dies_in_a_drift_check_is_withdrawn_everywhere(night, hook, 
     client = MlflowClient(f"sqlite:///{tmp_path}/home/mlflow.db")
     tags = client.get_run(shown["mlflow_run_id"]).data.tags
     assert tags["verdict"] == "unconfirmed" and "is withdrawn" in tags["mlflow.note.content"]
+    assert tags["recommendation"] == "withdrawn"
     assert "(withdrawn: ended in oom" in client.get_experiment_by_name("job").tags["mlflow.note.content"]
 
     # It passes every run of the next study, and is still not advised again.
