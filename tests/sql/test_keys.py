@@ -80,6 +80,15 @@ def test_two_views_of_one_stream_both_get_rows_that_meet_within_the_interval(pla
     assert 1000 <= min(stays) < max(stays) <= 2000
 
 
+def test_a_table_whose_keys_run_out_gets_few_rows(planned):
+    job = planned(joined("k CHAR(3)", "r CHAR(3)", "k = r"))
+    rows = {
+        job.workload.tables[name]: each.share * job.workload.build_events for name, each in job.workload.feeds.items()
+    }
+    assert 999 <= rows["a"] <= 2500 and "a 0.0998%" in job.notes
+    assert {row["r"] for row in job.rows("b")} <= {row["k"] for row in job.rows("a", 999, first=0)}
+
+
 def test_a_row_is_still_valid_when_its_partner_comes(planned):
     job = planned(
         joined(

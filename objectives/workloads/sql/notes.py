@@ -95,7 +95,8 @@ def _about_values(tables: Mapping[str, Table], query: Query, derived: Input, set
         )
         yield f"Generated keys take {keys}, and a generated string is a short number unless it has a `length`."
     if len(query.scanned) > 1 and all(settings.of(tables[feed].name).weight == 1 for feed in query.scanned):
-        yield "All source tables get the same share of the rate. `weight` changes that."
+        shares = (f"{tables[feed].name} {100 * derived.feeds[feed].share:.3g}%" for feed in query.scanned)
+        yield f"Shares of the rate: {listed(shares)}. `weight` changes them."
     for feed, each in derived.feeds.items():
         if each.changes:
             yield (

@@ -66,12 +66,16 @@ def derive_input(query: Query, tables: Mapping[str, Table], settings: InputSetti
     )
     learnt = learn(with_tables, links, pieces, {*filtered, *_inspected(query)}, must_grow=bool(settings.state_bytes))
 
+    def planned(weights: Mapping[str, float]) -> tuple[dict[str, Stream], KeyPlanner]:
+        shares = {name: weights.get(name, 0) / sum(weights.values()) for name in tables}
+        streams = {name: Stream(table, shares[name], len(roles[name])) for name, table in tables.items()}
+        return streams, KeyPlanner(query, times, links, streams, settings, learnt)
+
     weights = {name: settings.of(tables[name].name).weight for name in query.scanned}
-    streams = {
-        name: Stream(table, weights.get(name, 0) / sum(weights.values()), len(roles[name]))
-        for name, table in tables.items()
-    }
-    keys = KeyPlanner(query, times, links, streams, settings, learnt)
+    streams, keys = planned(weights)
+    small = {name: weight for name, weight in keys.small_tables().items() if weights.get(name) == 1}
+    if small:
+        streams, keys = planned(weights | small)
     for one, other in keys.never_meeting():
         partner = f"{tables[other.feed].name}.{other.stored}"
         message = f"no value is also one of {partner}, so their join never matches; give both the same `values`"

@@ -20,6 +20,8 @@ from objectives.workloads.sql.settings import DEFAULT_KEYS, ColumnSettings, Inpu
 from objectives.workloads.sql.tables import TEXT, Table
 
 _EVENTS_A_SEQUENCE = 12  # of one key, for MATCH_RECOGNIZE
+_FEW_PARTNERS = 10
+_LEAST_WEIGHT = 0.0005  # enough not to count as empty
 _INSIDE_THE_BOUND = 0.9
 _REACH_FOR_MISSES = 1.25
 
@@ -73,6 +75,17 @@ class KeyPlanner:
         self.parents: list[Column] = []
         for domain in dict.fromkeys(links.domains[column] for column in links.columns):
             self._plan(domain)
+
+    def small_tables(self) -> dict[str, float]:
+        """Those whose keys run out, with a weight at which they last. Otherwise a row's partners would multiply."""
+        room: dict[str, int] = {}
+        for join, left, right in self._links.joins:
+            for side, other in ((left, right), (right, left)):
+                is_endless = apart_ms(self._times, join)[1] == math.inf and not any(join.unique)
+                if is_endless and side[0] in self.parents and side[0].feed != other[0].feed:
+                    room[side[0].feed] = max(room.get(side[0].feed, 0), *(self.keys[each].different for each in side))
+        rows = self._settings.keys or DEFAULT_KEYS
+        return {name: max(_LEAST_WEIGHT, keys / rows) for name, keys in room.items() if keys < rows / _FEW_PARTNERS}
 
     def never_meeting(self) -> Iterator[tuple[Column, Column]]:
         """The sides of a join that were both given values, and have none in common. An outer join would hide that."""
