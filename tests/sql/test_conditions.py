@@ -46,6 +46,7 @@ def share_passing(rows, where):
         "(s = 'a' AND n = 1) OR (s = 'b' AND x < 0)",
         "id BETWEEN 5000 AND 5999",
         "n = x",
+        "s IN (SELECT * FROM (VALUES ('red'), ('green')))",
     ],
 )
 def test_every_row_passes_while_state_is_built_and_in_a_trial(where, planned):
@@ -67,6 +68,10 @@ def test_so_do_the_rows_for_random_conditions(planned):
         alternatives = [" AND ".join(map(atom, chance.sample("sunxd", 3))) for _ in range(chance.randint(1, 3))]
         where = " OR ".join(f"({each})" for each in alternatives)
         assert share_passing(planned(counted(COLUMNS, where)).rows("t", 300), where) == 1, where
+
+
+def test_a_condition_that_lets_null_pass_gets_values(planned):
+    assert {row["s"] for row in planned(counted(COLUMNS, "s = 'set' OR s IS NULL")).rows("t")} == {"set"}
 
 
 def test_remainders_pass_at_their_own_share_in_both_phases(planned):

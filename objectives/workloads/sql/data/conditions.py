@@ -153,6 +153,8 @@ class Solver:
 
     def _any(self, conditions: Collection[Expression], truth: bool, wishes: Wishes) -> Wishes | None:
         shuffled = self._chance.sample(list(conditions), len(conditions))
+        # NULL comes last, because a row that passes as NULL has no key.
+        shuffled.sort(key=lambda each: isinstance(each, Call) and each.name == ("IS NULL" if truth else "IS NOT NULL"))
         return next((found for each in shuffled if (found := self._meet(each, truth, wishes)) is not None), None)
 
     def _case(self, case: Call, test: Callable[[Expression], Expression], wishes: Wishes) -> Wishes | None:

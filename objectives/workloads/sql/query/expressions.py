@@ -141,7 +141,10 @@ def read_expression(node: Mapping[str, Any], inputs: Callable[[Mapping[str, Any]
             return _literal(node.get("value"), kind)
         case "FIELD_ACCESS":
             owner = read_expression(node["expr"], inputs) if node["expr"]["kind"] != "CORREL_VARIABLE" else None
-            return inputs(node) if owner is None else _inside(owner, [Step("field", node["name"])], "")
+            if owner is None:
+                return inputs(node)
+            found = _inside(owner, [Step("field", node["name"])], "")
+            return call("FIELD", owner) if found is UNKNOWN else found
         case "INPUT_REF" | "PATTERN_INPUT_REF":
             found = inputs(node)
             return replace(found, type=kind) if not isinstance(found, Literal) else found
@@ -150,6 +153,8 @@ def read_expression(node: Mapping[str, Any], inputs: Callable[[Mapping[str, Any]
             if name == "SEARCH":
                 return _search(read_expression(node["operands"][0], inputs), node["operands"][1])
             operands = [read_expression(each, inputs) for each in node.get("operands", ())]
+            if name in CASTS and isinstance(operands[0], Literal):  # as where a join's other side is VALUES
+                return replace(operands[0], type=kind)
             return _extraction(name, operands, kind) or call(name, *operands, type=kind)
     return UNKNOWN
 

@@ -205,9 +205,9 @@ class _Lineage:
             for side, may_lack in zip((left, right), optional, strict=True)
             for each in side.fields
         )
-        equalities = (call("=", *pair) for pair in keys if spec["joinType"] != "ANTI")
+        matching = () if join.needs_misses else (further, *(call("=", *pair) for pair in keys))
         kept = left.unique if join.unique[1] else right.unique if join.unique[0] else None
-        return replace(both.where(further, *equalities), fields=tuple(marked), unique=kept)
+        return replace(both.where(*matching), fields=tuple(marked), unique=kept)
 
     def _match(self, node: Node, flow: Flow) -> Flow:
         spec = node["matchSpec"]
