@@ -115,7 +115,7 @@ class MlflowServer:
 
 def logged_trials(uri, name):
     """The numbers of an experiment's child runs in MLflow, and how many parent runs it has."""
-    from tuner.tracking import MlflowClient
+    from tuner.tracking.tracker import MlflowClient
 
     client = MlflowClient(uri)
     runs = client.search_runs([client.get_experiment_by_name(name).experiment_id])

@@ -24,7 +24,7 @@ import numpy as np
 import optuna
 from mlflow import MlflowClient
 
-from tuner.home import sqlite_url
+from tuner.storage.home import sqlite_url
 
 _ROOT = Path(__file__).resolve().parents[2]
 _COMMANDS = ("check deployment.yaml", "show orders", "status", "apply orders deployment.yaml")

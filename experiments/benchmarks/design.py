@@ -6,7 +6,7 @@ from contextlib import suppress
 from flink_config.errors import RefusedError
 from search_spaces.knob import Value
 from tuner.experiment import Experiment
-from tuner.search.setting import trial_options
+from tuner.records.setting import trial_options
 from tuner.search.spread import spread_points
 
 

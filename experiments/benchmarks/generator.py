@@ -21,7 +21,7 @@ from objectives.real.paced_input import PacedInput
 from objectives.workloads import SqlWorkload
 from objectives.workloads.builtin import BUILTINS
 from tuner.experiment import load_experiment
-from tuner.home import home_folder
+from tuner.storage.home import home_folder
 
 _WARM_UP_S, _MEASURED_S = 8, 8
 

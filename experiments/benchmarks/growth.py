@@ -13,16 +13,16 @@ from pathlib import Path
 from experiments.benchmarks.recording import EXPERIMENTS, read_records
 from objectives.measurement import Measurement, known_fields
 from objectives.surrogate import SurrogateRunner
-from tuner.confirmation.records import Confirmation, Contest, Finalist, Pair
 from tuner.experiment import load_experiment
-from tuner.record import Entry
-from tuner.search.guide import Guide
+from tuner.records.confirmation import Confirmation, Contest, Finalist, Pair
+from tuner.records.setting import setting_at
+from tuner.records.trial import Entry
 from tuner.search.guided import GuidedSampler
+from tuner.search.model_fitter import Guide
 from tuner.search.proposals import Proposer
-from tuner.search.setting import setting_at
 from tuner.storage.catalogue import all_jobs
-from tuner.storage.ledger import Ledger
-from tuner.storage.store import Store
+from tuner.storage.client import Store
+from tuner.storage.study_handle import Ledger
 
 _FILE = EXPERIMENTS / "window-aggregate.yaml"
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 from experiments.benchmarks.recording import EXPERIMENTS, append_record, read_records
 from objectives.real.backends import docker_runner
 from tuner.experiment import load_experiment
-from tuner.home import home_folder
+from tuner.storage.home import home_folder
 
 WINDOWS_S = (8, 16, 32)
 FIGURES = ("latency_p99_ms", "latency_median_ms", "checkpoint_s", "capacity_eps", "headroom_bytes", "machine_speed")

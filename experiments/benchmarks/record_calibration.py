@@ -11,7 +11,7 @@ from experiments.benchmarks.design import space_filling
 from experiments.benchmarks.recording import EXPERIMENTS, append_record, read_records
 from objectives.real.backends import docker_runner
 from tuner.experiment import Experiment, load_experiment
-from tuner.home import home_folder
+from tuner.storage.home import home_folder
 
 
 def settings(experiment: Experiment, seed: int) -> Iterator[dict[str, str]]:

@@ -13,7 +13,7 @@ from experiments.benchmarks.recording import EXPERIMENTS, append_record, read_re
 from objectives.real.backends import docker_runner
 from search_spaces.knob import Value
 from tuner.experiment import Experiment, load_experiment
-from tuner.home import home_folder
+from tuner.storage.home import home_folder
 
 SETTINGS = 80
 SETTINGS_A_BASELINE = 8

@@ -14,8 +14,8 @@ from typing import Any
 from flink_config.errors import InputError
 from objectives.errors import MachineError, TrialFaultError
 from tuner.experiment import load_experiment
-from tuner.home import home_folder
-from tuner.runners import make_runner, settle_pace
+from tuner.storage.home import home_folder
+from tuner.study.runners import make_runner, settle_pace
 
 RECORDS = Path(__file__).parent.parent / "records/scripts"
 # Nothing is compared, so a trial need only be long enough for its checkpoints and its shorter windows.

@@ -1,7 +1,7 @@
 """Moves a trial to another machine speed, by the powers that the guided sampler starts from."""
 
 from objectives.measurement import Measurement
-from tuner.figures import FIGURES
+from tuner.records.figures import FIGURES
 from tuner.search.figures import EXPECTED
 
 

@@ -29,7 +29,7 @@ from objectives.real.runner import RealRunner
 from objectives.real.staging import stage
 from objectives.workloads.builtin import Shape, window_aggregate
 from tuner.experiment import load_experiment
-from tuner.home import home_folder
+from tuner.storage.home import home_folder
 
 KEYS = 565_000  # 600 MB of entries, in a savepoint of 650 MB
 LIMIT_S = 300

@@ -17,10 +17,10 @@ from dataclasses import dataclass, replace
 from objectives.measurement import Measurement, Soak
 from objectives.requirements import Requirements
 from tuner.confirmation.contests import Terms
-from tuner.confirmation.records import Confirmation, Finalist
 from tuner.experiment.schema import ConfirmSection
-from tuner.rerunning import Reruns, TooSlow
-from tuner.search.setting import Setting
+from tuner.records.confirmation import Confirmation, Finalist
+from tuner.records.setting import Setting
+from tuner.study.rerunning import Reruns, TooSlow
 
 _LIMIT = 2 << 30
 _REQUIRE = Requirements(_LIMIT, _LIMIT // 10)

@@ -1,8 +1,8 @@
 import pytest
 
 from objectives.measurement import Measurement
-from tuner.confirmation.records import Pair
-from tuner.record import Entry
+from tuner.records.confirmation import Pair
+from tuner.records.trial import Entry
 
 FIELDS = {"source": "measured", "outcome": "ok", "options": {}, "checkpoint_s": 2.0}
 

@@ -9,10 +9,10 @@ from flink_config.sizes import GIB
 from objectives.measurement import Measurement
 from objectives.real.backends import docker_runner
 from tuner.confirmation.contests import Terms
-from tuner.confirmation.records import Confirmation, Finalist
 from tuner.experiment import load_experiment
 from tuner.experiment.schema import LEAST_PAIRS
-from tuner.rerunning import Reruns
+from tuner.records.confirmation import Confirmation, Finalist
+from tuner.study.rerunning import Reruns
 
 pytestmark = pytest.mark.docker
 RATE_EPS = 200

@@ -6,7 +6,7 @@ from flink_config.errors import RefusedError
 from flink_config.keys import ROCKSDB
 from objectives.real import read_back
 from tuner.experiment import load_experiment
-from tuner.runners import make_runner
+from tuner.study.runners import make_runner
 
 # Every knob away from its default, so that the read-back has something to miss.
 SETTINGS = {

@@ -47,8 +47,8 @@ class ScriptedRunner(SurrogateRunner):
 def scripted(monkeypatch):
     """`scripted(steps)` makes the commands use a ScriptedRunner, and returns the list of those that they made."""
 
-    monkeypatch.setattr("tuner.search.guide._POOL", 96)
-    monkeypatch.setattr("tuner.search.guide._CALIBRATION_TRIALS", (1,))
+    monkeypatch.setattr("tuner.search.model_fitter._POOL", 96)
+    monkeypatch.setattr("tuner.search.model_fitter._CALIBRATION_TRIALS", (1,))
     monkeypatch.setattr("tuner.search.guided._NEIGHBOURS", 4)
 
     def use(*script, world=None):
@@ -58,7 +58,7 @@ def scripted(monkeypatch):
             made.append(ScriptedRunner(job, script, world))
             return made[-1]
 
-        monkeypatch.setattr("tuner.runners.make_runner", make)
+        monkeypatch.setattr("tuner.study.runners.make_runner", make)
         return made
 
     return use
@@ -74,7 +74,7 @@ def no_mlflow(monkeypatch):
         def __init__(self, *_):
             self.log_trials = self.log_result = self.log_history = lambda *_, **__: None
 
-    monkeypatch.setattr("tuner.mirror.Tracker", Nowhere)
+    monkeypatch.setattr("tuner.study.mirror.Tracker", Nowhere)
 
 
 @pytest.fixture

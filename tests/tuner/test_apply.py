@@ -89,7 +89,7 @@ def test_a_change_that_does_not_matter_is_no_obstacle(cli, studied):
 def test_a_prediction_is_refused(cli, studied):
     path, _ = studied()
     with pytest.MonkeyPatch.context() as real:
-        real.setattr("tuner.runners.make_runner", lambda name, job, *_, **__: SurrogateRunner(job))
+        real.setattr("tuner.study.runners.make_runner", lambda name, job, *_, **__: SurrogateRunner(job))
         cli("run", "job.yaml", "--runner", "surrogate", "--trials", 2)
     cli("apply", "job", path).refused(2, "only predicted")
     assert cli("apply", "job", path, "--runner", "docker").code == 0
@@ -122,7 +122,9 @@ PLAIN = "state.backend.type: rocksdb\ntaskmanager.memory.process.size: 2g\nexecu
 
 
 def test_confirmed_advice_needs_no_flag_but_a_picked_trial_does(cli, job_file, scripted, tmp_path, monkeypatch):
-    monkeypatch.setattr("tuner.stand_in.stands_in", lambda *_: False)  # the built-in workload is the job here
+    monkeypatch.setattr(
+        "tuner.experiment.stand_in.stands_in", lambda *_: False
+    )  # the built-in workload is the job here
     (tmp_path / "config.yaml").write_text(PLAIN)
     scripted(world=filter_helps())
     fixed = "managed_fraction: 0.4, write_buffer_ratio: 0.5, write_buffer_size: 64m, write_buffer_count: 2"
@@ -216,7 +218,7 @@ def test_a_file_is_told_from_another_jobs_in_a_clone_without_the_experiment(cli,
 
 
 def test_a_study_that_recorded_neither_its_file_nor_the_operators_interval_applies(cli, studied, monkeypatch):
-    monkeypatch.setattr("tuner.study.target_of", lambda _: None)
+    monkeypatch.setattr("tuner.study.worker.target_of", lambda _: None)
     Path("source").mkdir()
     text = (TESTS.parent / "experiments/own-job/deployment.yaml").read_text()
     Path("source/a.yaml").write_text("".join(line for line in text.splitlines(True) if keys.INTERVAL not in line))

@@ -10,15 +10,15 @@ import pytest
 
 from tests.services import Postgres, until
 from tuner.storage.claims import Claims, LockLost
-from tuner.storage.ledger import Ledger
-from tuner.storage.store import Store
+from tuner.storage.client import Store
+from tuner.storage.study_handle import Ledger
 
 _STUDIES = itertools.count()
 _WORKER = """
 import math, pathlib, sys
 from tuner.storage.claims import Claims
-from tuner.storage.ledger import Ledger
-from tuner.storage.store import Store
+from tuner.storage.study_handle import Ledger
+from tuner.storage.client import Store
 claims = Claims(Ledger(Store(pathlib.Path(), sys.argv[1]), sys.argv[2]), math.inf)
 with claims.alone("confirmation", None), claims.claiming("trial", "deadly", {"threads": 4}):
     print("holding", flush=True)

@@ -12,9 +12,9 @@ from objectives.errors import OutOfTime
 from objectives.measurement import Measurement
 from tests.tuner.worlds import BLOOM, PASSED_SOAK, SEARCH, figures, filter_helps
 from tuner.confirmation.evidence import comparison
-from tuner.confirmation.records import Contest, Finalist, Pair, typical
-from tuner.limits import what_limits
-from tuner.search.setting import setting_at
+from tuner.records.confirmation import Contest, Finalist, Pair, typical
+from tuner.records.setting import setting_at
+from tuner.result.bottleneck import what_limits
 
 pytestmark = pytest.mark.usefixtures("no_mlflow")
 

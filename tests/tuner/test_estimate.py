@@ -10,9 +10,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tuner.estimate import Done, Estimate, estimate, trial_s
 from tuner.experiment import load_experiment
-from tuner.wording import duration
+from tuner.result.figure_text import duration
+from tuner.study.estimate import Done, Estimate, estimate, trial_s
 
 EXPERIMENTS = Path(__file__).parents[2] / "experiments"
 JOB = "name: job\nworkload: {builtin: deduplication, state: 1g}\n"
@@ -93,5 +93,5 @@ def test_a_duration_reads_back(seconds):
 
 
 def test_it_imports_nothing_heavy():
-    code = "import sys, tuner.estimate; print({'optuna', 'mlflow', 'docker', 'matplotlib'} & set(sys.modules))"
+    code = "import sys, tuner.study.estimate; print({'optuna', 'mlflow', 'docker', 'matplotlib'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"

@@ -6,7 +6,7 @@ import pytest
 
 from flink_config import keys
 from flink_config.errors import InputError
-from tuner.runners import make_runner
+from tuner.study.runners import make_runner
 
 
 def test_no_engine(cli, job_file, tmp_path, monkeypatch):

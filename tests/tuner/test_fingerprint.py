@@ -18,8 +18,8 @@ from objectives.workloads.builtin import BUILTINS, Shape
 from objectives.workloads.feed import Feed
 from search_spaces.knob import Range
 from tuner.experiment.schema import RequireSection
-from tuner.fingerprint import current_study, describe_study, set_up, study_name, written_workload
-from tuner.storage.stored import Stored
+from tuner.records.fingerprint import current_study, describe_study, set_up, study_name, written_workload
+from tuner.records.study_record import Stored
 
 IMAGE = "sha256:1234"
 PROGRAM = ProgramWorkload(

@@ -19,7 +19,7 @@ from mlflow.artifacts import download_artifacts
 from sqlalchemy import make_url
 
 from tests.services import answers, free_port, until
-from tuner.home import home_folder, sqlite_file, sqlite_url
+from tuner.storage.home import home_folder, sqlite_file, sqlite_url
 
 ODD = "wh?t 100%41 #{é}"
 # Root may write anywhere, unless it gives that right up.

@@ -19,8 +19,8 @@ from objectives.real.staging import stage
 from search_spaces.container import Container
 from tuner.experiment import load_experiment
 from tuner.experiment.document import Document
-from tuner.init.fitting import Fit, fit
-from tuner.init.template import _text
+from tuner.live.fitting import Fit, fit
+from tuner.live.template import _text
 
 SAMPLES = Path(__file__).parent.parent / "flink_config/samples"
 BIG = """
@@ -41,8 +41,8 @@ spec:
 
 @pytest.fixture(autouse=True)
 def machine(monkeypatch):
-    monkeypatch.setattr("tuner.init.fitting.this_machine", lambda: (16 * GIB, 4))
-    monkeypatch.setattr("tuner.init.advice.load_experiment", lambda _: None)  # it would start Flink's planner
+    monkeypatch.setattr("tuner.live.fitting.this_machine", lambda: (16 * GIB, 4))
+    monkeypatch.setattr("tuner.live.advice.load_experiment", lambda _: None)  # it would start Flink's planner
 
 
 @pytest.mark.parametrize(
@@ -291,7 +291,7 @@ def test_blockers_are_reported_together_once_the_file_is_written(with_script, mo
         assert path.is_file()
         raise error
 
-    monkeypatch.setattr("tuner.init.advice.load_experiment", load)
+    monkeypatch.setattr("tuner.live.advice.load_experiment", load)
     done, text = with_script("--json"), with_script("-o", "e.yaml")
     assert (done.code, text.code, done.json["blockers"]) == (0, 0, blockers)
     assert all(f"  {blocker}\n" in text.out for blocker in blockers)

@@ -13,7 +13,7 @@ from flink_config import keys
 from flink_config.memory import split_memory
 from flink_config.sizes import GIB, MIB
 from tuner.experiment import load_experiment
-from tuner.init.placement import Vertex, busiest
+from tuner.live.placement import Vertex, busiest
 
 CLUSTER = {keys.BACKEND: "rocksdb", keys.PROCESS_SIZE: "2g"}
 CHECKPOINTING = {
@@ -66,8 +66,8 @@ def answers(hosts=None, states=None, cluster=(), own=(), checkpointing=(), uploa
 
 @pytest.fixture
 def init(cli, monkeypatch):
-    monkeypatch.setattr("tuner.init.fitting.this_machine", lambda: (64 * GIB, 16))
-    monkeypatch.setattr("tuner.init.live_job._METRIC_PAUSE_S", 0)
+    monkeypatch.setattr("tuner.live.fitting.this_machine", lambda: (64 * GIB, 16))
+    monkeypatch.setattr("tuner.live.live_job._METRIC_PAUSE_S", 0)
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):

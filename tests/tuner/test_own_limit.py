@@ -15,7 +15,7 @@ from objectives.measurement import MemorySample
 from objectives.real.backends import _require_room
 from objectives.real.runner import RealRunner
 from objectives.surrogate import SurrogateRunner
-from tuner.fingerprint import describe_study
+from tuner.records.fingerprint import describe_study
 
 pytestmark = pytest.mark.usefixtures("no_mlflow")
 JOB = "name: job\nworkload: {builtin: window-aggregate, rate: 1000}\n"

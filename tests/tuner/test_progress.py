@@ -11,8 +11,8 @@ import pytest
 from objectives.errors import MachineError
 from tests.tuner.worlds import SEARCH, filter_helps
 from tuner.cli.progress import TrialProgress
-from tuner.machine import machine_to_itself
-from tuner.runners import make_runner
+from tuner.study.machine import machine_to_itself
+from tuner.study.runners import make_runner
 
 pytestmark = pytest.mark.usefixtures("no_mlflow")
 
@@ -74,7 +74,7 @@ def test_a_terminal_shows_it_in_the_bar(capfd, monkeypatch):
 
 
 def test_the_build_tells_its_progress_to_the_runs_listener(experiment, tmp_path, monkeypatch):
-    monkeypatch.setattr("tuner.runners.docker_runner", lambda *_: SimpleNamespace(states=SimpleNamespace()))
+    monkeypatch.setattr("tuner.study.runners.docker_runner", lambda *_: SimpleNamespace(states=SimpleNamespace()))
     shares, job = [], experiment("name: x\nworkload: deduplication").job
     make_runner("docker", job, tmp_path, print, on_progress=shares.append).states.on_progress(0.5)
     assert shares == [0.5]
@@ -152,7 +152,7 @@ def test_every_check_comes_before_the_wait(cli, job_file, scripted, busy, tmp_pa
 
 
 def test_a_scheduled_run_whose_check_failed_records_that_and_never_measures(cli, job_file, scripted, busy, monkeypatch):
-    from tuner import runners
+    from tuner.study import runners
 
     made, make = scripted(), runners.make_runner
 

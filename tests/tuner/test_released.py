@@ -13,13 +13,13 @@ from flink_config.files import read_config
 from objectives.surrogate import SurrogateRunner
 from objectives.workloads.builtin import Shape, window_aggregate
 from tests.tuner.worlds import BLOOM, filter_helps
-from tuner import fingerprint
-from tuner.fingerprint import current_study, old_set_up, old_written_workload, study_name
-from tuner.fleet.journal import read_journals
-from tuner.record import FORMAT
+from tuner.fleet.schedule_state import read_journals
+from tuner.records import fingerprint
+from tuner.records.context import FORMAT
+from tuner.records.fingerprint import current_study, old_set_up, old_written_workload, study_name
+from tuner.records.study_record import Stored
 from tuner.storage.catalogue import all_jobs
-from tuner.storage.store import Store
-from tuner.storage.stored import Stored
+from tuner.storage.client import Store
 
 RELEASED = Path(__file__).with_name("released")
 CASES = [json.loads(line) for line in (RELEASED / "fingerprints-0.1.0.jsonl").read_text("utf-8").splitlines()]
@@ -35,7 +35,7 @@ def printed(tmp_path, monkeypatch):
     with tarfile.open(RELEASED / "home-0.1.0.tar.xz") as archive:
         archive.extraction_filter = getattr(tarfile, "data_filter", None)
         archive.extractall(tmp_path)
-    for module in ("tuner.study", "tuner.confirming"):
+    for module in ("tuner.study.worker", "tuner.study.confirming"):
         monkeypatch.setattr(f"{module}.hardware", lambda: "Example CPU, 4 cores, 16 GiB")
     return json.loads((tmp_path / "printed.json").read_text("utf-8"))
 
@@ -142,7 +142,7 @@ def test_a_surrogates_study_resumes(cli, printed, no_mlflow, tmp_path):
 
 def test_a_trial_takes_the_rate_of_the_old_study(cli, printed, scripted, monkeypatch):
     scripted()
-    monkeypatch.setattr("tuner.runners.settle_pace", lambda *_: pytest.fail("The rate was measured again."))
+    monkeypatch.setattr("tuner.study.runners.settle_pace", lambda *_: pytest.fail("The rate was measured again."))
     assert cli("trial", "orders.yaml", "--json").json[0]["rate_eps"] == 2207
 
 

@@ -4,11 +4,11 @@ import pytest
 
 from flink_config import keys
 from objectives.measurement import MemorySample
-from tuner.applying import standing_result
-from tuner.home import home_folder
-from tuner.report import report_html
+from tuner.report.page import report_html
 from tuner.report.text import diff_lines
-from tuner.storage.store import Store
+from tuner.storage.client import Store
+from tuner.storage.home import home_folder
+from tuner.study.answers import standing_result
 
 GOOD = {"outcome": "ok", "headroom_bytes": 1 << 29, "capacity_eps": 1e6, "checkpoint_s": 1, "gc_time_share": 0}
 

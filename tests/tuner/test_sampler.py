@@ -11,13 +11,13 @@ from flink_config.options import validate
 from objectives.surrogate import SurrogateRunner
 from search_spaces.presets import LAYOUTS
 from tests.tuner.worlds import figures
-from tuner.record import DIRECTIONS, Entry
+from tuner.records.setting import setting_at
+from tuner.records.trial import DIRECTIONS, Entry
 from tuner.search.distributions import distributions
 from tuner.search.gain import expected_gain
-from tuner.search.guide import Guide
 from tuner.search.guided import GuidedSampler
+from tuner.search.model_fitter import Guide
 from tuner.search.proposals import Proposer
-from tuner.search.setting import setting_at
 
 JOB = "name: x\nworkload: {builtin: deduplication, rate: 500}\nsearch: {preset: core, bloom_filter: [false, true]}"
 points = st.lists(st.floats(-0.5, 2), min_size=3, max_size=3)

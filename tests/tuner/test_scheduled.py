@@ -13,10 +13,10 @@ from tests.tuner.worlds import BLOOM, filter_helps
 from tuner.experiment import experiment_of
 from tuner.experiment.document import Document
 from tuner.fleet.growth import grown
-from tuner.fleet.journal import Journal, Load
-from tuner.home import only_scheduled_run
-from tuner.init.production import Production
-from tuner.tracking import Tracker
+from tuner.fleet.schedule_state import Journal, Load
+from tuner.live.production import Production
+from tuner.storage.home import only_scheduled_run
+from tuner.tracking.tracker import Tracker
 
 pytestmark = pytest.mark.usefixtures("no_mlflow")
 TOKEN = "T0KEN-of-the-hook"
@@ -99,7 +99,7 @@ def test_one_bad_trial_is_not_drift_and_two_are(night, hook):
 
 def test_advice_that_dies_in_a_drift_check_is_withdrawn_everywhere(night, hook, cli, tmp_path, monkeypatch):
     first = night().json
-    monkeypatch.setattr("tuner.mirror.Tracker", Tracker)
+    monkeypatch.setattr("tuner.study.mirror.Tracker", Tracker)
     # The engine goes away, so no new study replaces the advice.
     done = night(script=[{"outcome": "oom_killed"}, MachineError("No Docker engine answers.")])
     assert [each["event"] for each in hook.told] == ["recommendation", "withdrawal", "failure"]
@@ -119,7 +119,7 @@ def test_advice_that_dies_in_a_drift_check_is_withdrawn_everywhere(night, hook, 
     assert "(withdrawn: ended in oom" in client.get_experiment_by_name("job").tags["mlflow.note.content"]
 
     # It passes every run of the next study, and is still not advised again.
-    monkeypatch.setattr("tuner.mirror.Mirror._write", lambda *_, **__: None)
+    monkeypatch.setattr("tuner.study.mirror.Mirror._write", lambda *_, **__: None)
     later = night().json
     assert later["confirmation"]["standing"] is None and later["changes"] != first["changes"]
     assert [each["event"] for each in hook.told].count("withdrawal") == 1

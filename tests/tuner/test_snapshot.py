@@ -10,8 +10,8 @@ import optuna
 import pytest
 
 from tests.tuner.worlds import SEARCH, filter_helps
-from tuner.storage.ledger import Ledger
-from tuner.storage.store import Store
+from tuner.storage.client import Store
+from tuner.storage.study_handle import Ledger
 
 _HEAVY_IMPORTS = """
 import atexit, sys

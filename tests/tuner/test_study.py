@@ -7,7 +7,7 @@ from flink_config import keys
 from flink_config.options import validate
 from objectives.errors import TrialFaultError
 from tests.tuner.worlds import figures
-from tuner.record import Pace
+from tuner.records.context import Pace
 
 pytestmark = pytest.mark.usefixtures("no_mlflow")
 SLOW_FAILURE = {"outcome": "fell_behind", "machine_speed": 50}
@@ -200,7 +200,7 @@ def test_trial_runs_at_the_studys_rate(cli, job_file, scripted, monkeypatch):
 
 
 def test_a_failure_at_a_speed_at_which_the_baseline_passed_is_a_result(cli, job_file, scripted, monkeypatch):
-    monkeypatch.setattr("tuner.study.settle_pace", lambda *_: Pace(rate_eps=1000, machine_speed=130))
+    monkeypatch.setattr("tuner.study.worker.settle_pace", lambda *_: Pace(rate_eps=1000, machine_speed=130))
     runners = scripted(figures(100), {"outcome": "fell_behind"})
     failed = cli("run", job_file(), "--trials", 2, "--json").json["trials"][1]
     assert (failed["outcome"], failed["slowed"], len(runners[0].asked)) == ("fell_behind", False, 2)

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from mlflow import MlflowClient
 
-from tuner.report import report_html
+from tuner.report.page import report_html
 from tuner.report.text import pareto_csv, summary_markdown
-from tuner.result import Result
+from tuner.result.conclusion import Result
 
 SECRET = "not-for-any-store"
 

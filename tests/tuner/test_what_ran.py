@@ -18,11 +18,11 @@ from objectives.workloads.builtin import Shape, deduplication
 from search_spaces.container import Container
 from tests.tuner.worlds import SEARCH, filter_helps
 from tuner.experiment import load_experiment
-from tuner.ran import Subject, what_ran
-from tuner.report import report_html
+from tuner.experiment.stand_in import is_stand_in
+from tuner.records.what_ran import Subject, what_ran
+from tuner.report.page import report_html
 from tuner.report.text import summary_markdown
-from tuner.result import Result
-from tuner.stand_in import is_stand_in
+from tuner.result.conclusion import Result
 
 GIB = 1 << 30
 SECRET = "open-sesame-7"
@@ -231,5 +231,5 @@ def test_advice_that_was_confirmed_on_a_stand_in_is_withdrawn(cli, job_file, scr
 
     # Nor is it in the job's history, so a later finalist does not have to beat it.
     path.write_text(path.read_text().replace("stand_in: true, rate: 1000", "rate: 900"))
-    monkeypatch.setattr("tuner.mirror.Mirror._write", lambda *_, **__: None)
+    monkeypatch.setattr("tuner.study.mirror.Mirror._write", lambda *_, **__: None)
     assert cli("run", path, "--trials", 5, "--json").json["confirmation"]["standing"] is None

@@ -35,13 +35,13 @@ def init(
 ) -> None:
     """Write an experiment file from a config file or a running job. It only reads from either."""
     from tuner.experiment import units
-    from tuner.init.advice import blockers_of, notes_on, stand_in_for
-    from tuner.init.fitting import fit, this_machine
-    from tuner.init.live_job import from_url
-    from tuner.init.naming import safe_name
-    from tuner.init.production import from_file
-    from tuner.init.program import named_program, program_of
-    from tuner.init.template import experiment_text
+    from tuner.live.advice import blockers_of, notes_on, stand_in_for
+    from tuner.live.fitting import fit, this_machine
+    from tuner.live.live_job import from_url
+    from tuner.live.naming import safe_name
+    from tuner.live.production import from_file
+    from tuner.live.program import named_program, program_of
+    from tuner.live.template import experiment_text
 
     if source.lower().endswith(".sql") and not sql:
         sql = Path(source)

@@ -7,12 +7,12 @@ from typing import cast
 
 from objectives.job import Job
 from objectives.runner import MeasuringRunner, Runner, RunnerName
-from tuner import runners
 from tuner.cli.notices import waiting_for_machine
 from tuner.cli.progress import TrialProgress
-from tuner.home import home_folder
-from tuner.machine import machine_to_itself
-from tuner.watched import WatchedRunner
+from tuner.storage.home import home_folder
+from tuner.study import runners
+from tuner.study.machine import machine_to_itself
+from tuner.study.watched_runner import WatchedRunner
 
 
 def take_machine(held: ExitStack, runner_name: RunnerName, purpose: str, check: Callable[[], object]) -> float:

@@ -11,14 +11,14 @@ from tuner.cli.arguments import ExperimentPath, Json
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from tuner.planning import StudyPlan
+    from tuner.actions.plan import StudyPlan
 
 _WIDEST_ROW = 400
 
 
 def plan(path: ExperimentPath, json: Json = False) -> None:
     """Show what is replaced, the stateful operators, generated rows, blockers, and a study's time and disk."""
-    from tuner.planning import plan_study
+    from tuner.actions.plan import plan_study
 
     planned = plan_study(path)
     if json:

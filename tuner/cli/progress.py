@@ -12,7 +12,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn
 
 from flink_config.errors import printable
 from objectives.measurement import Measurement
-from tuner import wording
+from tuner.result import figure_text
 
 _TICK_S = 0.5
 # A log gets a line after so much silence. A step of hours gets about twenty, and one every ten minutes at least.
@@ -30,14 +30,17 @@ class _Step:
     first_share: tuple[float, float] | None = None  # when a share was first told, and that share
 
     def text(self, now_s: float) -> str:
-        left_s, done = self.expected_s - (now_s - self.started_s), f"{wording.duration(now_s - self.started_s)} so far"
+        left_s, done = (
+            self.expected_s - (now_s - self.started_s),
+            f"{figure_text.duration(now_s - self.started_s)} so far",
+        )
         if self.share is not None and self.first_share:
             if self.share >= 1:
                 return f"all input is in, and the savepoint is being written; {done}"
             done, (since_s, first) = f"{math.floor(100 * self.share)}% done", self.first_share
             if self.share - first >= _TELLING_SHARE:
                 left_s = (now_s - since_s) * (1 - self.share) / (self.share - first)
-        return f"{done}, about {wording.duration(left_s)} left" if left_s >= 1 else f"{done}, longer than estimated"
+        return f"{done}, about {figure_text.duration(left_s)} left" if left_s >= 1 else f"{done}, longer than estimated"
 
 
 class TrialProgress:
@@ -113,7 +116,7 @@ class TrialProgress:
         self._bar.update(self._task, description=name)
         if name == "building state":
             self._build = _Step("Building the state", self._build_s, now_s)
-            self.notice(f"Building the state that trials restore, in about {wording.duration(self._build_s)}.")
+            self.notice(f"Building the state that trials restore, in about {figure_text.duration(self._build_s)}.")
         elif name == "capacity" and not self._console.is_terminal:
             self.notice("Measuring the baseline's capacity.")
 
@@ -125,7 +128,7 @@ class TrialProgress:
     def confirming(self, expected_s: float) -> None:
         self.notice(
             "Confirming: finding the changes that matter, then rerunning in pairs until the evidence is clear."
-            f" That usually takes about {wording.duration(expected_s)}."
+            f" That usually takes about {figure_text.duration(expected_s)}."
         )
         self._total = 0
         self._bar.reset(self._task, total=None, left="")
@@ -141,9 +144,9 @@ class TrialProgress:
         left = self._time_left()
         self._bar.update(self._task, advance=1, left=left)
         if m.source == "measured":
-            named = zip(wording.FIGURE_TITLES, wording.figures(m, self.limit_bytes), strict=True)
+            named = zip(figure_text.FIGURE_TITLES, figure_text.figures(m, self.limit_bytes), strict=True)
             figures = ", ".join(f"{title} {figure}" for title, figure in named if figure != "-")
-            self.notice(f"{label}: {wording.status(m)}; measured {figures}{left and f'; {left}'}")
+            self.notice(f"{label}: {figure_text.status(m)}; measured {figures}{left and f'; {left}'}")
 
     def _time_left(self) -> str:
         if self._done == self._done_at_start or self._done >= self._total:
@@ -151,4 +154,4 @@ class TrialProgress:
         now_s = self._clock()
         each_s = (now_s - self._started_s) / (self._done - self._done_at_start)
         left_s = max(0, min(each_s * (self._total - self._done), self.deadline_s - now_s))
-        return f"about {wording.duration(left_s)} of trials left"
+        return f"about {figure_text.duration(left_s)} of trials left"

@@ -48,10 +48,10 @@ def run(
     from tuner.cli.work import Work
     from tuner.experiment import units
     from tuner.experiment.schema import ConfirmSection
+    from tuner.experiment.stand_in import stands_in
     from tuner.fleet.webhook import Webhook
-    from tuner.home import home_folder, only_scheduled_run, scheduled_run_started_s
-    from tuner.running import Request
-    from tuner.stand_in import stands_in
+    from tuner.storage.home import home_folder, only_scheduled_run, scheduled_run_started_s
+    from tuner.study.running import Request
 
     budget_s = parsed_option("--budget", budget, units.duration)
     document = _document(path, scheduled=scheduled)

@@ -40,8 +40,8 @@ def _scheduled(path: Path, form: str, image: str, runner: str | None, storage: s
     from tuner.experiment.document import Document
     from tuner.fleet.crontab import crontab_line
     from tuner.fleet.kubernetes import manifests
-    from tuner.home import home_folder
-    from tuner.runners import require_isolation
+    from tuner.storage.home import home_folder
+    from tuner.study.runners import require_isolation
 
     document = Document(path)
     spec = document.spec

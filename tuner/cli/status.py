@@ -12,8 +12,8 @@ def status(storage: Storage = None, json: Json = False) -> None:
     """Print every job's last run, verdict, gain, headroom and drift."""
     from tuner.cli.tables import console, plain_table
     from tuner.fleet.status import job_statuses
-    from tuner.home import home_folder
-    from tuner.storage.store import Store
+    from tuner.storage.client import Store
+    from tuner.storage.home import home_folder
 
     jobs = job_statuses(Store(home_folder(), storage, for_reading=True))
     if json:

@@ -10,12 +10,12 @@ from rich.table import Column, Table
 from flink_config.errors import printable
 from flink_config.options import effective
 from objectives.measurement import Measurement
-from tuner import wording
 from tuner.confirmation.evidence import COMPARISON_TITLES
-from tuner.home import home_folder
-from tuner.ran import OPERATOR_TITLES, Ran
-from tuner.report_file import report_file
-from tuner.result import Result
+from tuner.records.what_ran import OPERATOR_TITLES, Ran
+from tuner.result import figure_text
+from tuner.result.conclusion import Result
+from tuner.storage.home import home_folder
+from tuner.tracking.report_file import report_file
 
 _MOST_COLUMNS = 5
 
@@ -33,12 +33,12 @@ def plain_table(title: str, *headings: str) -> Table:
 
 def figures_table(title: str, rows: Iterable[tuple[str, Measurement]], limit_bytes: int) -> Table:
     table = plain_table(title, "trial")
-    for heading in wording.FIGURE_TITLES:
+    for heading in figure_text.FIGURE_TITLES:
         table.add_column(heading, justify="right", no_wrap=True)
     table.add_column("result", overflow="fold")
     for label, m in rows:
         style = "bold green" if "recommended" in label else "" if m.feasible else "red"
-        table.add_row(label, *wording.figures(m, limit_bytes), wording.status(m), style=style)
+        table.add_row(label, *figure_text.figures(m, limit_bytes), figure_text.status(m), style=style)
     return table
 
 
@@ -52,8 +52,8 @@ def _settings_table(result: Result) -> Table:
     for entry in entries:
         table.add_column("baseline" if entry.is_baseline else str(entry.number), justify="right", overflow="fold")
     for key in dict.fromkeys(key for entry in entries for key in (*entry.changes, *entry.removals)):
-        values = (wording.short_value(effective(entry.options, key) or "-") for entry in entries)
-        table.add_row(wording.short_key(key), *map(printable, values))
+        values = (figure_text.short_value(effective(entry.options, key) or "-") for entry in entries)
+        table.add_row(figure_text.short_key(key), *map(printable, values))
     return table
 
 
@@ -119,7 +119,7 @@ def _print_for_people(result: Result) -> None:
         typer.echo(f"\n{result.options_to_paste}", nl=False)
     out.print()
     for key, reason in result.reasons.items():
-        out.print(printable(f"Why {wording.short_key(key)}: {reason}."), soft_wrap=True)
+        out.print(printable(f"Why {figure_text.short_key(key)}: {reason}."), soft_wrap=True)
     for limit in result.limits:
         out.print(f"What limits the job: {limit}", soft_wrap=True)
     print_notes(result.notes)

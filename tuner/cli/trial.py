@@ -24,20 +24,20 @@ def trial(
     json: Json = False,
 ) -> None:
     """Measure today's settings, with any Flink options on top."""
-    from tuner import wording
     from tuner.cli.measuring import shown_runner, take_machine
     from tuner.cli.progress import TrialProgress
     from tuner.cli.tables import console, figures_table, print_notes, print_operators, print_ran
     from tuner.experiment import load_experiment
     from tuner.experiment.overrides import with_overrides
-    from tuner.fingerprint import current_study
-    from tuner.home import home_folder
-    from tuner.notes import measurement_notes
-    from tuner.ran import what_ran
-    from tuner.runners import settle_pace
+    from tuner.records.fingerprint import current_study
+    from tuner.records.what_ran import what_ran
+    from tuner.result import figure_text
+    from tuner.result.caveats import measurement_notes
     from tuner.storage.catalogue import studies_of
-    from tuner.storage.store import Store
-    from tuner.subject import subject_of
+    from tuner.storage.client import Store
+    from tuner.storage.home import home_folder
+    from tuner.study.runners import settle_pace
+    from tuner.study.subject import subject_of
 
     experiment = load_experiment(path)
     job, runner_name = experiment.job, runner or experiment.spec.runner
@@ -79,7 +79,7 @@ def trial(
         name = f"A stand-in for {experiment.spec.name}" if ran.stand_in else experiment.spec.name
         console().print(figures_table(f"{name}{rate} ({first.source})", rows, job.container.memory_bytes))
         print_operators(ran)
-        print_notes(f"Trial {label}: {reason}." for label, m in rows for reason in wording.reasons(m, job.require))
+        print_notes(f"Trial {label}: {reason}." for label, m in rows for reason in figure_text.reasons(m, job.require))
         print_notes(measurement_notes(measurements, runner_name))
     if not any(m.feasible for m in measurements):
         raise typer.Exit(1)

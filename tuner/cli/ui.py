@@ -19,7 +19,7 @@ from objectives.errors import MachineError
 
 def ui(port: Annotated[int, typer.Option(min=1, max=65535, help="The port, on loopback.")] = 5000) -> None:
     """Serve MLflow's UI on the studies in this store."""
-    from tuner.home import home_folder, tracking_uri
+    from tuner.storage.home import home_folder, tracking_uri
 
     uri = tracking_uri(home := home_folder())
     if uri.startswith("http"):
@@ -69,7 +69,7 @@ def ui(port: Annotated[int, typer.Option(min=1, max=65535, help="The port, on lo
 @contextmanager
 def _store_to_serve(home: Path) -> Iterator[str]:
     """The address of MLflow's store, or of a passing copy of it where the home cannot be written."""
-    from tuner.home import own_mlflow_store, sqlite_url, tracking_uri
+    from tuner.storage.home import own_mlflow_store, sqlite_url, tracking_uri
     from tuner.tracking.moved import follow_home
 
     database = own_mlflow_store(home)

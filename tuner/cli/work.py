@@ -10,13 +10,13 @@ from tuner.cli.measuring import shown_runner, take_machine
 from tuner.cli.progress import TrialProgress
 from tuner.experiment import Experiment, experiment_of
 from tuner.experiment.document import Document
-from tuner.fingerprint import current_study
 from tuner.fleet.scheduled import ScheduledRun
-from tuner.home import home_folder
-from tuner.result import Result
-from tuner.running import Request, record_subject, run_study
+from tuner.records.fingerprint import current_study
+from tuner.result.conclusion import Result
 from tuner.storage.catalogue import studies_of
-from tuner.storage.store import Store
+from tuner.storage.client import Store
+from tuner.storage.home import home_folder
+from tuner.study.running import Request, record_subject, run_study
 
 
 @dataclass

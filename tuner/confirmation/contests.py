@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from objectives.measurement import Measurement, Outcome
 from objectives.requirements import Requirements
-from tuner.confirmation.failures import Failure, failures_in
-from tuner.confirmation.records import (
+from tuner.confirmation.repeats import is_own_failure
+from tuner.confirmation.ruling import rule, rule_on_soak
+from tuner.records.confirmation import (
     WINNING,
     Confirmation,
     Contest,
@@ -18,11 +19,10 @@ from tuner.confirmation.records import (
     had_productions_cache,
     unsafe,
 )
-from tuner.confirmation.repeats import is_own_failure
-from tuner.confirmation.ruling import rule, rule_on_soak
-from tuner.drift import died
-from tuner.record import Verdict
-from tuner.search.setting import Setting
+from tuner.records.context import Verdict
+from tuner.records.failures import Failure, failures_in
+from tuner.records.machine_speed import died
+from tuner.records.setting import Setting
 
 _MATCHED = ("no_gain", "gives_up")
 _FAILED = ("infeasible", "failed_soak")

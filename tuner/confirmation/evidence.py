@@ -9,10 +9,10 @@ from pydantic import BaseModel
 from flink_config.sizes import human_size
 from objectives.measurement import Measurement
 from objectives.requirements import Requirements
-from tuner.confirmation.records import Contest, typical
 from tuner.confirmation.ruling import Gain
 from tuner.experiment.schema import Preference
-from tuner.figures import CAPACITY, FIGURES, SHOWN, Figure
+from tuner.records.confirmation import Contest, typical
+from tuner.records.figures import CAPACITY, FIGURES, SHOWN, Figure
 
 COMPARISON_TITLES = ("figure", "today: median (range)", "finalist: median (range)", "change (95% interval)")
 

@@ -1,8 +1,8 @@
 """Says when the machine may have decided a pair, and what still counts of such a pair. Both sides are treated alike."""
 
 from objectives.measurement import Measurement
-from tuner import drift
-from tuner.confirmation.records import Pair, failed_outright
+from tuner.records import machine_speed
+from tuner.records.confirmation import Pair, failed_outright
 
 # Between the two runs of a pair. The probe scatters by less, and such a jump can double a latency.
 _SPEED_JUMP = 1.3
@@ -16,10 +16,10 @@ def speed_jumped(pair: Pair) -> bool:
 def failed_while_slow(pair: Pair, usual_speed: float | None, *, rival_can_run: bool) -> bool:
     """A rival that did not run at the usual speed either does not fail because of the machine."""
     sides = (pair.finalist, pair.rival) if rival_can_run else (pair.finalist,)
-    return any(drift.failed_while_slow(m, usual_speed) for m in sides)
+    return any(machine_speed.failed_while_slow(m, usual_speed) for m in sides)
 
 
 def is_own_failure(m: Measurement, partner: Measurement, usual_speed: float | None) -> bool:
     """It lacked memory, or it failed at the usual speed, or at one at which the other side of its pair passed."""
     enough = [speed for speed in (usual_speed, partner.machine_speed if partner.feasible else None) if speed]
-    return failed_outright(m) and not drift.failed_while_slow(m, min(enough, default=None))
+    return failed_outright(m) and not machine_speed.failed_while_slow(m, min(enough, default=None))

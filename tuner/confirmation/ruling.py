@@ -12,10 +12,10 @@ from scipy.special import stdtr, stdtrit
 
 from objectives.measurement import Measurement, Outcome
 from objectives.requirements import Requirements
-from tuner.confirmation.records import Pair, Ruling, failed_outright, typical, unsafe
-from tuner.drift import died
 from tuner.experiment.schema import LEAST_PAIRS, Preference
-from tuner.figures import CAPACITY, FIGURES, HEADROOM, HEAP, Figure
+from tuner.records.confirmation import Pair, Ruling, failed_outright, typical, unsafe
+from tuner.records.figures import CAPACITY, FIGURES, HEADROOM, HEAP, Figure
+from tuner.records.machine_speed import died
 
 # Every look at the pairs is a chance to be fooled, so the early ones need far more evidence than the last.
 _EARLY_CHANCE, _LAST_CHANCE = 0.002, 0.015

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from flink_config.errors import InputError
 from tuner.fleet.webhook import WEBHOOK
-from tuner.machine import MACHINE_LOCK
-from tuner.storage.store import STORAGE
+from tuner.storage.client import STORAGE
+from tuner.study.machine import MACHINE_LOCK
 
 _CARRIED = (
     "JAVA_HOME",

@@ -11,9 +11,9 @@ from tuner.experiment.program_workload import DEFAULT_PREFILL_S
 from tuner.experiment.schema import ExperimentFile
 from tuner.experiment.units import Share
 from tuner.experiment.workload import DEFAULT_STATE_SHARE
-from tuner.fingerprint import old_written_workload, written_workload
-from tuner.fleet.journal import Journal, Load
-from tuner.init.live_job import from_url
+from tuner.fleet.schedule_state import Journal, Load
+from tuner.live.live_job import from_url
+from tuner.records.fingerprint import old_written_workload, written_workload
 
 # Traffic differs from one night to the next, and state swings with compaction.
 DRIFT_FACTOR = 1.3

@@ -10,23 +10,23 @@ from flink_config.secrets import redact_text
 from objectives.errors import MachineError, OutOfTime
 from objectives.runner import Runner
 from objectives.workloads import ProgramWorkload
-from tuner.answers import result_of
 from tuner.experiment import Experiment, experiment_of
 from tuner.experiment.baseline import load_baseline
 from tuner.experiment.document import Document
-from tuner.fingerprint import current_study, study_name
-from tuner.fleet.check import changed_behaviour, changed_set_up, is_merged
+from tuner.fleet.drift_check import changed_behaviour, changed_set_up, is_merged
 from tuner.fleet.growth import UNREAD, follow_live_job, grown
-from tuner.fleet.journal import Journal, read_journals, write_journal
+from tuner.fleet.schedule_state import Journal, read_journals, write_journal
 from tuner.fleet.webhook import Webhook
-from tuner.listener import Listener
-from tuner.mirror import catch_up
-from tuner.result import Result
-from tuner.running import Request, run_study
-from tuner.storage.catalogue import generation, standing_of, studies_of
-from tuner.storage.ledger import Ledger
-from tuner.storage.store import Store
-from tuner.storage.stored import Stored
+from tuner.records.fingerprint import current_study, generation, study_name
+from tuner.records.study_record import Stored
+from tuner.result.conclusion import Result
+from tuner.storage.catalogue import studies_of
+from tuner.storage.client import Store
+from tuner.storage.study_handle import Ledger
+from tuner.study.answers import result_of, standing_of
+from tuner.study.listener import Listener
+from tuner.study.mirror import catch_up
+from tuner.study.running import Request, run_study
 
 _STALLED = "It got no further. Raise budget.time, or lower confirm.soak or confirm.interval; its log has more."
 

@@ -5,12 +5,12 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from tuner.fleet.journal import Journal, read_journals
-from tuner.record import Verdict
-from tuner.standing import standing
+from tuner.fleet.schedule_state import Journal, read_journals
+from tuner.records.context import Verdict
+from tuner.records.study_record import Stored
+from tuner.result.standing import standing
 from tuner.storage.catalogue import all_jobs
-from tuner.storage.store import Store
-from tuner.storage.stored import Stored
+from tuner.storage.client import Store
 
 
 class JobStatus(BaseModel):

@@ -14,11 +14,11 @@ import requests
 
 from flink_config.secrets import redact_options, redact_text
 from objectives.errors import MachineError
-from tuner import explaining
 from tuner.experiment.schema import ScheduleSection
-from tuner.home import home_folder
-from tuner.result import Result
-from tuner.standing import Decision
+from tuner.result import verdict_text
+from tuner.result.conclusion import Result
+from tuner.result.standing import Decision
+from tuner.storage.home import home_folder
 
 WEBHOOK = "FLINK_TUNER_WEBHOOK"
 
@@ -41,7 +41,7 @@ class Webhook:
     def withdrawal(self, decision: Decision) -> bool:
         """Whether there is nothing left to tell."""
         assert decision.winner and decision.withdrawn
-        advice, text = decision.winner.finalist, explaining.withdrawal(decision.confirmation, decision.withdrawn)
+        advice, text = decision.winner.finalist, verdict_text.withdrawal(decision.confirmation, decision.withdrawn)
         fields = {"removals": advice.removals, "mlflow_run_id": decision.study.mlflow_run_id}
         return self._send("withdrawal", f"{self.job}: {text}", changes=redact_options(advice.changes), **fields)
 

@@ -8,10 +8,10 @@ from matplotlib.figure import Figure
 from flink_config.memory import split_memory
 from flink_config.sizes import MIB
 from objectives.measurement import Measurement
-from tuner import wording
-from tuner.drift import died
-from tuner.figures import SHOWN
-from tuner.result import Result
+from tuner.records.figures import SHOWN
+from tuner.records.machine_speed import died
+from tuner.result import figure_text
+from tuner.result.conclusion import Result
 
 _BEFORE, _AFTER, _LIMIT = "#777", "#17b", "#c44"
 _PARTS = ("#4e79a7", "#f28e2b", "#59a14f", "#b07aa1", "#bab0ac", "#76b7b2")
@@ -141,7 +141,9 @@ def importance(result: Result) -> Figure | None:
     figure = _figure(1.1 + 0.26 * len(knobs))
     for axes, shown in zip(figure.subplots(1, len(SHOWN), sharey=True), SHOWN, strict=True):
         axes.barh(
-            [wording.short_key(knob) for knob in knobs], [result.importance[shown.name][k] for k in knobs], color=_AFTER
+            [figure_text.short_key(knob) for knob in knobs],
+            [result.importance[shown.name][k] for k in knobs],
+            color=_AFTER,
         )
         axes.set(title=shown.title, xlabel=f"{shown.suffix} (predicted)".strip())
         axes.set_xlim(0, max(0.1, axes.get_xlim()[1]))

@@ -5,9 +5,9 @@ from typing import Any
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter
 
-from tuner.figures import CHECKPOINT, HEADROOM, LATENCY
-from tuner.record import Entry
-from tuner.result import Result
+from tuner.records.figures import CHECKPOINT, HEADROOM, LATENCY
+from tuner.records.trial import Entry
+from tuner.result.conclusion import Result
 
 
 def pareto_plot(result: Result) -> Figure:

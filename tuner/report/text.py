@@ -10,11 +10,11 @@ from flink_config.keys import PREDEFINED
 from flink_config.lookup import PROFILES
 from flink_config.options import effective
 from flink_config.secrets import redact_options
-from tuner import explaining, wording
 from tuner.confirmation.evidence import COMPARISON_TITLES
-from tuner.figures import SHOWN
-from tuner.result import Result
-from tuner.standing import Decision
+from tuner.records.figures import SHOWN
+from tuner.result import figure_text, verdict_text
+from tuner.result.conclusion import Result
+from tuner.result.standing import Decision
 
 
 def _plain(text: str) -> str:
@@ -48,8 +48,10 @@ def summary_markdown(result: Result) -> str:
         figures = _table(COMPARISON_TITLES, (row.cells for row in result.comparison))
         figures = f"Measured in {len(result.contest.pairs)} pairs of reruns:\n\n{figures}"
     else:
-        titles = ["trial", *(f"{title} ({result.baseline.source})" for title in wording.FIGURE_TITLES)]
-        rows = ((result.label(entry), *wording.figures(entry, result.container_limit_bytes)) for entry in result.shown)
+        titles = ["trial", *(f"{title} ({result.baseline.source})" for title in figure_text.FIGURE_TITLES)]
+        rows = (
+            (result.label(entry), *figure_text.figures(entry, result.container_limit_bytes)) for entry in result.shown
+        )
         figures = _table(titles, rows)
     parts = [
         f"**{result.verdict}**: {_plain(result.headline)}",
@@ -58,7 +60,7 @@ def summary_markdown(result: Result) -> str:
         diff and f"{fence}diff\n{diff}\n{fence}",
         figures,
         _plain(result.soak_summary or ""),
-        _bullets("Why", [f"{wording.short_key(key)}: {reason}." for key, reason in result.reasons.items()]),
+        _bullets("Why", [f"{figure_text.short_key(key)}: {reason}." for key, reason in result.reasons.items()]),
         _bullets("What limits the job", result.limits),
         _bullets("Not tested", result.not_tested),
         _bullets("Notes", result.notes),
@@ -78,8 +80,8 @@ def history_markdown(history: Sequence[Decision]) -> str:
         return (
             time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(decision.at_s)) + state,
             decision.confirmation.verdict,
-            explaining.gain(won, decision.confirmation.prefer, context.require.limit_bytes) if won else "-",
-            explaining.advice_text(won.finalist) if won else "-",
+            verdict_text.gain(won, decision.confirmation.prefer, context.require.limit_bytes) if won else "-",
+            verdict_text.advice_text(won.finalist) if won else "-",
             decision.study.mlflow_run_id or "-",
         )
 

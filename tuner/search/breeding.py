@@ -9,7 +9,7 @@ from optuna.distributions import BaseDistribution
 from optuna.samplers import RandomSampler
 from optuna.trial import FrozenTrial
 
-from tuner.search.setting import Point
+from tuner.records.setting import Point
 
 # On average. Fewer would mostly repeat settings, and more would undo what the parents got right.
 _KNOBS_DRAWN_ANEW = 2

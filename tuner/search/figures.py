@@ -9,7 +9,7 @@ from objectives.job import Job
 from objectives.measurement import Measurement
 from objectives.surrogate.model import Prediction
 from objectives.surrogate.settings import Array
-from tuner.figures import FIGURES, LEAST_VALUE
+from tuner.records.figures import FIGURES, LEAST_VALUE
 
 AT_THE_LIMIT = ("oom_killed", "thrashing")
 # The failures that still show a figure, because it is the one that ran out.

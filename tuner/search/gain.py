@@ -8,8 +8,8 @@ from scipy.special import ndtr
 
 from objectives.requirements import Requirements
 from objectives.surrogate.settings import Array
-from tuner.figures import FIGURES, OBJECTIVES
-from tuner.search.belief import LIKELY_FEASIBLE, Belief
+from tuner.records.figures import FIGURES, OBJECTIVES
+from tuner.search.job_model import LIKELY_FEASIBLE, Belief
 from tuner.search.similarity import Placed
 
 # These two bound the cost of a proposal: so many draws of the truth, for so many of the best candidates.

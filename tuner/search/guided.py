@@ -12,11 +12,11 @@ from threadpoolctl import threadpool_limits
 
 from objectives.surrogate.settings import Array
 from search_spaces.knob import Knob
-from tuner.record import Entry
+from tuner.records.setting import Point
+from tuner.records.trial import Entry
 from tuner.search.distributions import distributions, whole_point
 from tuner.search.gain import worth
-from tuner.search.guide import Guide
-from tuner.search.setting import Point
+from tuner.search.model_fitter import Guide
 from tuner.search.similarity import Placed
 
 # The pool is too coarse to hold the best point, so each of its best few gets this many neighbours.

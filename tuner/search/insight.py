@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tuner.figures import FIGURES, SHOWN
-from tuner.record import Entry
-from tuner.search.guide import Guide
-from tuner.search.setting import Setting
+from tuner.records.figures import FIGURES, SHOWN
+from tuner.records.setting import Setting
+from tuner.records.trial import Entry
+from tuner.search.model_fitter import Guide
 
 _BINS = 4
 

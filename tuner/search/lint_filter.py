@@ -7,7 +7,7 @@ from flink_config.errors import RefusedError
 from flink_config.files import FlinkConfig
 from flink_config.lint import new_findings, review
 from tuner.experiment import Experiment
-from tuner.search.setting import Point
+from tuner.records.setting import Point
 
 
 class LintFilter:

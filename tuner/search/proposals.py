@@ -8,12 +8,12 @@ from optuna.trial import TrialState
 
 from flink_config.errors import InputError, RefusedError
 from tuner.experiment import Experiment
-from tuner.pareto import pareto_set
-from tuner.record import DIRECTIONS, Entry, as_trial
+from tuner.records.setting import Point, Setting, setting_at
+from tuner.records.trial import DIRECTIONS, Entry, as_trial
 from tuner.search.breeding import BreedingSampler
 from tuner.search.distributions import distributions, whole_point
 from tuner.search.lint_filter import LintFilter
-from tuner.search.setting import Point, Setting, setting_at
+from tuner.search.pareto import pareto_set
 
 _MOST_REFUSALS = 500  # after so many in a row, the ranges hold next to nothing that can run
 _MOST_REPEATS = 20  # after so many, a small space has been tried whole

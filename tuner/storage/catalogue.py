@@ -1,4 +1,4 @@
-"""Finds a job's studies, and what they have recommended."""
+"""Finds a job's studies in the storage."""
 
 import time
 import unicodedata
@@ -9,13 +9,12 @@ from collections.abc import Sequence
 from flink_config.errors import InputError
 from objectives.measurement import Measurement
 from objectives.runner import RunnerName
-from tuner.confirmation.failures import Failure
-from tuner.record import Entry
-from tuner.search.setting import Setting
-from tuner.standing import Standing, standing
-from tuner.storage.ledger import Ledger
-from tuner.storage.store import Store
-from tuner.storage.stored import FAILURE, Stored
+from tuner.records.failures import Failure
+from tuner.records.setting import Setting
+from tuner.records.study_record import FAILURE, Stored
+from tuner.records.trial import Entry
+from tuner.storage.client import Store
+from tuner.storage.study_handle import Ledger
 
 _ENOUGH_TO_LEARN_FROM = 4  # trials that ended well; with fewer, the study before it says more
 
@@ -31,17 +30,6 @@ def all_jobs(store: Store) -> dict[str, list[Stored]]:
 
 def studies_of(store: Store, job: str, runner: RunnerName | None = None) -> list[Stored]:
     return [each for each in all_jobs(store).get(job, ()) if runner in (None, each.runner)]
-
-
-def generations(studies: Sequence[Stored], name: str) -> int:
-    """How many studies the set-up `name` has."""
-    return sum(each.name == name or each.name.startswith(f"{name}/") for each in studies)
-
-
-def generation(studies: Sequence[Stored], name: str, *, new: bool = False) -> str:
-    """The latest study of the set-up `name`, or a new one. One set-up has several where the job behaved otherwise."""
-    count = generations(studies, name) + new
-    return f"{name}/{count}" if count > 1 else name
 
 
 def latest_study(store: Store, name: str, runner: RunnerName | None) -> tuple[Stored, list[Entry]]:
@@ -62,10 +50,6 @@ def earlier_trials(store: Store, studies: Sequence[Stored], name: str) -> list[E
             if sum(entry.outcome == "ok" for entry in entries) >= _ENOUGH_TO_LEARN_FROM:
                 return entries
     return []
-
-
-def standing_of(store: Store, job: str, runner: RunnerName | None = None) -> Standing:
-    return standing(studies_of(store, job), runner)
 
 
 def record_failure(ledger: Ledger, setting: Setting, m: Measurement, where: str) -> None:

@@ -19,7 +19,7 @@ from pydantic import BaseModel
 
 from objectives.errors import MachineError, OutOfTime
 from search_spaces.knob import Value
-from tuner.storage.ledger import Ledger
+from tuner.storage.study_handle import Ledger
 
 Duty = Literal["start", "confirmation", "mlflow"]
 # Well within the silence after which PostgreSQL takes a worker for dead.

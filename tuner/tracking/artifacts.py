@@ -8,7 +8,7 @@ from urllib.parse import unquote
 from mlflow import MlflowClient
 from mlflow.entities import RunInfo
 
-from tuner.report_file import report_file
+from tuner.tracking.report_file import report_file
 
 
 def log_artifacts(client: MlflowClient, run: RunInfo, home: Path, files: Mapping[str, bytes]) -> None:

@@ -4,7 +4,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from tuner.report_file import artifacts_folder
+from tuner.tracking.report_file import artifacts_folder
 
 # Someone else's experiment in the same store has runs, and none of them is a study.
 _MOVED_EXPERIMENTS = """

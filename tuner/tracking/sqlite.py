@@ -6,7 +6,7 @@ from pathlib import Path
 from mlflow import MlflowClient
 
 from objectives.locks import locked
-from tuner.home import sqlite_file, sqlite_url
+from tuner.storage.home import sqlite_file, sqlite_url
 
 
 def ensure_store(uri: str, home: Path) -> None:

@@ -14,8 +14,8 @@ from objectives.real.runner import RealRunner
 from search_spaces.request import build_space
 from tuner.experiment import Experiment, load_experiment
 from tuner.experiment.units import Share
-from tuner.home import home_folder
-from tuner.retrying import unbroken
+from tuner.storage.home import home_folder
+from tuner.study.retrying import unbroken
 
 RECORDS = "live"
 EXPERIMENT = EXPERIMENTS / "write-heavy.yaml"

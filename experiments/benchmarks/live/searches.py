@@ -8,11 +8,11 @@ from experiments.benchmarks.replay.ours import Guided, guide_for
 from experiments.benchmarks.replay.recorded import baseline_point
 from experiments.benchmarks.replay.studies import PEERS, Optimizer
 from experiments.benchmarks.speed import figures_at_speed
-from tuner.confirmation.finalists import choose_finalists
 from tuner.experiment import Experiment
-from tuner.pareto import pareto_set, recommend
-from tuner.record import Entry
-from tuner.search.setting import setting_at
+from tuner.records.setting import setting_at
+from tuner.records.trial import Entry
+from tuner.search.finalists import choose_finalists
+from tuner.search.pareto import pareto_set, recommend
 
 
 class Search:

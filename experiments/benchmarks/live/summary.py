@@ -5,10 +5,10 @@ python -m experiments.benchmarks.live.summary
 
 from experiments.benchmarks.live.bench import EXPERIMENT, recorded
 from objectives.measurement import Measurement, known_fields
-from tuner import wording
 from tuner.confirmation.evidence import Compared, comparison
-from tuner.confirmation.records import Contest, Finalist, Pair
 from tuner.experiment import load_experiment
+from tuner.records.confirmation import Contest, Finalist, Pair
+from tuner.result import figure_text
 
 
 def reruns(arm: str) -> list[Measurement]:
@@ -33,7 +33,7 @@ if __name__ == "__main__":
         changes = {key: value for key, value in own[0].options.items() if job.baseline.get(key) != value}
         print(f"{arm}, at {own[0].rate_eps:,.0f} events/s: {changes}")
         print(f"  search: {sum(not row['feasible'] for row in searched)} of {len(searched)} trials infeasible")
-        print(f"  reruns: {', '.join(map(wording.status, own))}")
+        print(f"  reruns: {', '.join(map(figure_text.status, own))}")
         print("  median (range):", *(row.cells[2] for row in compared(arm, arm, job.container.memory_bytes)), sep=" | ")
         for rival in sorted(set(arms if arm.startswith("ours") else ["defaults"]) - {arm}):
             texts = (row.change_text for row in compared(rival, arm, job.container.memory_bytes))

@@ -18,9 +18,9 @@ from experiments.benchmarks.replay.peers import outcomes
 from experiments.benchmarks.replay.scoring import REFERENCE_FACTOR
 from search_spaces.knob import Choices
 from tuner.experiment import Experiment
-from tuner.record import Entry
+from tuner.records.setting import Point
+from tuner.records.trial import Entry
 from tuner.search.guided import best_tried, neighbours
-from tuner.search.setting import Point
 
 _SPACE_FILLING = 9  # a fifth of the trials, as Ax would take
 _PARENTS = 8

@@ -10,7 +10,7 @@ from sklearn.model_selection import KFold, cross_val_predict
 from experiments.benchmarks.replay.recorded import FIGURES, MAIN, Recorded
 from objectives.measurement import Measurement
 from objectives.surrogate.settings import Array
-from tuner.search.setting import Point
+from tuner.records.setting import Point
 
 _TREES = 100
 _LEAVES = (2, 4, 8)

@@ -13,11 +13,11 @@ from objectives.surrogate.constants import Constants
 from objectives.surrogate.model import predict
 from objectives.surrogate.settings import Array, Settings
 from tuner.experiment import Experiment
-from tuner.record import Entry
-from tuner.search.guide import Guide
+from tuner.records.setting import Point
+from tuner.records.trial import Entry
 from tuner.search.guided import GuidedSampler
+from tuner.search.model_fitter import Guide
 from tuner.search.proposals import Proposer
-from tuner.search.setting import Point
 from tuner.search.similarity import Geometry, Placed
 
 _constants_without = cache(fitted_without)

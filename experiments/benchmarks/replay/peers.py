@@ -10,9 +10,9 @@ from optuna.trial import TrialState
 
 from flink_config.errors import RefusedError
 from tuner.experiment import Experiment
-from tuner.record import Entry
+from tuner.records.setting import Point, trial_options
+from tuner.records.trial import Entry
 from tuner.search.distributions import distributions, whole_point
-from tuner.search.setting import Point, trial_options
 
 
 def outcomes(entries: Sequence[Entry], experiment: Experiment) -> list[list[float]]:

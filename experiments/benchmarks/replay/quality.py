@@ -11,7 +11,7 @@ from experiments.benchmarks.replay.emulator import best_forest
 from experiments.benchmarks.replay.ours import guide_for
 from experiments.benchmarks.replay.recorded import MAIN, Recorded, recorded_workloads
 from objectives.surrogate.settings import Array
-from tuner.record import Entry
+from tuner.records.trial import Entry
 from tuner.search.figures import observed
 
 _CALIBRATION_TRIALS = 5

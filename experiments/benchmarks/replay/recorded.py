@@ -13,7 +13,7 @@ from objectives.surrogate.settings import Array
 from search_spaces.knob import Value
 from search_spaces.presets import LAYOUTS
 from tuner.experiment import Experiment, load_experiment
-from tuner.search.setting import Point
+from tuner.records.setting import Point
 
 TIMINGS = ("latency_p99_ms", "checkpoint_s", "capacity_eps")
 MAIN = (*TIMINGS, "headroom_bytes")

@@ -15,7 +15,7 @@ import moocore
 
 from objectives.measurement import Measurement
 from objectives.requirements import Requirements
-from tuner.pareto import costs
+from tuner.search.pareto import costs
 
 REFERENCE_FACTOR = 2.0
 

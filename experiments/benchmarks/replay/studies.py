@@ -13,9 +13,9 @@ from experiments.benchmarks.replay.peers import OptunaPeer
 from experiments.benchmarks.replay.recorded import baseline_point
 from experiments.benchmarks.replay.scoring import hypervolume
 from tuner.experiment import Experiment
-from tuner.pareto import pareto_set
-from tuner.record import Entry
-from tuner.search.setting import Point
+from tuner.records.setting import Point
+from tuner.records.trial import Entry
+from tuner.search.pareto import pareto_set
 
 TRIALS = 45
 optuna.logging.set_verbosity(optuna.logging.ERROR)

@@ -7,8 +7,8 @@ from scipy.special import stdtrit
 
 from objectives.measurement import Measurement, Soak
 from objectives.requirements import Requirements
-from tuner.confirmation.records import Confirmation, Finalist, Pair
-from tuner.record import Entry
+from tuner.records.confirmation import Confirmation, Finalist, Pair
+from tuner.records.trial import Entry
 
 LIMIT = 1_000_000_000
 REQUIRE = Requirements(LIMIT, LIMIT // 10)

@@ -8,11 +8,11 @@ from objectives.errors import MachineError, TrialFaultError
 from tests.tuner.deciding.runs import REQUIRE, SOAK, confirmation, dead, finalist, paired, run
 from tuner.confirmation import repeats
 from tuner.confirmation.contests import Terms, decide
-from tuner.confirmation.failures import Failure
-from tuner.confirmation.records import Confirmation
-from tuner.rerunning import Reruns, TooSlow
-from tuner.retrying import attempts, unbroken
-from tuner.search.setting import Setting
+from tuner.records.confirmation import Confirmation
+from tuner.records.failures import Failure
+from tuner.records.setting import Setting
+from tuner.study.rerunning import Reruns, TooSlow
+from tuner.study.retrying import attempts, unbroken
 
 SAME, FAST, FASTER, TIGHT = run(), run(latency=50), run(latency=20), run(headroom=0.11)
 SLOW_FAILURE, PASSED = run("fell_behind", speed=50), run(soak=SOAK)

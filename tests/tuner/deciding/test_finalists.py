@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from tests.tuner.deciding.runs import entry
-from tuner.confirmation.finalists import choose_finalists, standing_finalist
-from tuner.confirmation.records import Finalist
 from tuner.experiment import load_experiment
-from tuner.search.setting import setting_at
+from tuner.records.confirmation import Finalist
+from tuner.records.setting import setting_at
+from tuner.search.finalists import choose_finalists, standing_finalist
 
 POINT = {"bloom_filter": True, "compaction_threads": 4, "write_buffer_count": 4}
 KNOBS = dict(zip("ftw", POINT, strict=True))

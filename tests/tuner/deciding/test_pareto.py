@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.tuner.deciding.runs import dead, entry
-from tuner.pareto import nearest_miss, pareto_set, recommend
-from tuner.record import Entry
+from tuner.records.trial import Entry
+from tuner.search.pareto import nearest_miss, pareto_set, recommend
 
 LIMIT = 1000
 

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from scipy.stats import ttest_1samp
 
 from tests.tuner.deciding.runs import LIMIT, REQUIRE, SOAK, dead, gaining, gains, paired, run, with_bound, with_chance
-from tuner.confirmation.records import had_productions_cache, typical, unsafe
 from tuner.confirmation.ruling import Gain, rule, rule_on_soak
-from tuner.figures import FIGURES, LATENCY
+from tuner.records.confirmation import had_productions_cache, typical, unsafe
+from tuner.records.figures import FIGURES, LATENCY
 
 CLEAR = gains(4, 0.5)
 KILLED = ["oom_killed"]

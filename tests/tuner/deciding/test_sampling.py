@@ -10,10 +10,10 @@ from scipy.special import ndtr
 from objectives.requirements import Requirements
 from tests.tuner.deciding.runs import LIMIT, REQUIRE, entry, run
 from tuner.search import gp
-from tuner.search.belief import Belief
 from tuner.search.figures import observed, predicted
 from tuner.search.gain import worth
 from tuner.search.guided import best_tried, neighbours
+from tuner.search.job_model import Belief
 
 JOB = SimpleNamespace(container=SimpleNamespace(memory_bytes=LIMIT))
 

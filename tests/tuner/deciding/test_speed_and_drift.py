@@ -3,14 +3,18 @@
 import pytest
 
 from tests.tuner.deciding.runs import LIMIT, dead, entry, run
-from tuner import drift
 from tuner.fleet.worsening import worsening
+from tuner.records import machine_speed
 
 
 @pytest.mark.parametrize(("speed", "like"), [(90.8, False), (91, True), (109.9, True), (110.1, False), (None, True)])
 def test_like_speed(speed, like):
-    assert drift.like_speed(entry(speed=speed), entry()) == drift.like_speed(entry(), entry(speed=speed)) == like
-    assert not drift.like_speed(entry(speed=speed), entry(hardware="b"))
+    assert (
+        machine_speed.like_speed(entry(speed=speed), entry())
+        == machine_speed.like_speed(entry(), entry(speed=speed))
+        == like
+    )
+    assert not machine_speed.like_speed(entry(speed=speed), entry(hardware="b"))
 
 
 @pytest.mark.parametrize(
@@ -28,16 +32,16 @@ def test_like_speed(speed, like):
     ],
 )
 def test_a_slow_machine_excuses_all_but_memory(m, excused):
-    assert drift.failed_while_slow(m, 100) == excused and not drift.failed_while_slow(m, None)
+    assert machine_speed.failed_while_slow(m, 100) == excused and not machine_speed.failed_while_slow(m, None)
 
 
 def test_the_usual_speed_is_the_lowest_at_which_the_baseline_passed():
     failed = entry(baseline=True, speed=60, capacity=9)
     passed = [entry(baseline=True, speed=speed) for speed in (90, 80)]
-    assert drift.usual_speed([failed, entry(speed=50), *passed], 70, "a") == 80
-    assert (drift.usual_speed([failed], 70, "a"), drift.usual_speed([failed], None, "a")) == (70, 60)
-    assert drift.usual_speed([*passed, entry(hardware="b", speed=30)], 70, "b") == 30
-    assert (drift.usual_speed([], 70, "a"), drift.usual_speed([], None, "a")) == (70, None)
+    assert machine_speed.usual_speed([failed, entry(speed=50), *passed], 70, "a") == 80
+    assert (machine_speed.usual_speed([failed], 70, "a"), machine_speed.usual_speed([failed], None, "a")) == (70, 60)
+    assert machine_speed.usual_speed([*passed, entry(hardware="b", speed=30)], 70, "b") == 30
+    assert (machine_speed.usual_speed([], 70, "a"), machine_speed.usual_speed([], None, "a")) == (70, None)
 
 
 @pytest.mark.parametrize(
@@ -45,21 +49,25 @@ def test_the_usual_speed_is_the_lowest_at_which_the_baseline_passed():
     [([], False), ([50], False), ([50, 52], True), ([50, 70], False), ([50, 100], False), ([50, 100, 50], False)],
 )
 def test_two_like_trials_at_a_new_speed_call_for_a_baseline(speeds, needed):
-    assert drift.needs_baseline([entry(baseline=True), *(entry(speed=each) for each in speeds)], "a") == needed
+    assert machine_speed.needs_baseline([entry(baseline=True), *(entry(speed=each) for each in speeds)], "a") == needed
 
 
 def test_new_hardware_needs_a_baseline_unless_that_runs_out_of_memory():
     outcomes = ("ok", "thrashing", "oom_killed")
-    assert [drift.needs_baseline([entry(baseline=True, outcome=each)], "b") for each in outcomes] == [True, True, False]
+    assert [machine_speed.needs_baseline([entry(baseline=True, outcome=each)], "b") for each in outcomes] == [
+        True,
+        True,
+        False,
+    ]
 
 
 def test_the_baseline_with_the_most_feasible_trials_is_the_yardstick():
     fast = [entry(0, True), entry(1, capacity=9), entry(2, capacity=9)]
     slow = [entry(3, True, speed=50), entry(4, speed=50)]
-    assert drift.comparable([*fast, *slow, entry(5, speed=50, slowed=True)]) == (slow[0], slow)
-    assert drift.comparable([entry(3, True, speed=50, slowed=True), slow[1], *fast]) == (fast[0], fast)
-    assert drift.comparable([slow[0], *fast]) == (fast[0], fast)
-    assert (drift.largest_group([*slow, *fast]), drift.largest_group([])) == (fast, [])
+    assert machine_speed.comparable([*fast, *slow, entry(5, speed=50, slowed=True)]) == (slow[0], slow)
+    assert machine_speed.comparable([entry(3, True, speed=50, slowed=True), slow[1], *fast]) == (fast[0], fast)
+    assert machine_speed.comparable([slow[0], *fast]) == (fast[0], fast)
+    assert (machine_speed.largest_group([*slow, *fast]), machine_speed.largest_group([])) == (fast, [])
 
 
 @pytest.mark.parametrize(

@@ -2,12 +2,12 @@ import pytest
 
 from search_spaces.container import Container
 from tests.tuner.deciding.runs import LIMIT, REQUIRE, confirmation, dead, finalist, paired, run
-from tuner.confirmation.failures import Failure
-from tuner.confirmation.records import Contest
-from tuner.record import Context, Pace
-from tuner.search.setting import Setting
-from tuner.standing import standing
-from tuner.storage.stored import Stored
+from tuner.records.confirmation import Contest
+from tuner.records.context import Context, Pace
+from tuner.records.failures import Failure
+from tuner.records.setting import Setting
+from tuner.records.study_record import Stored
+from tuner.result.standing import standing
 
 
 def confirmed(at_s, advice=None, verdict=None, contests=(), standing=None):

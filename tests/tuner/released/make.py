@@ -91,12 +91,13 @@ def command(*arguments: str) -> str:
 
 
 def fingerprints(text: str) -> dict[str, object]:
+    from tuner.fleet.journal import Journal
+    from tuner.record import set_up, study_name
+
     from objectives.surrogate import SurrogateRunner
     from tuner.experiment import experiment_of
     from tuner.experiment.document import Document
     from tuner.fleet.growth import follow_live_job
-    from tuner.fleet.journal import Journal
-    from tuner.record import set_up, study_name
 
     Path("case.yaml").write_text(f"name: case\n{text}\n", "utf-8")
     document, journal = Document(Path("case.yaml")), Journal()
@@ -114,8 +115,9 @@ def fingerprints(text: str) -> dict[str, object]:
 
 
 def make_home() -> None:
-    import tuner.fleet.growth
     import tuner.runners
+
+    import tuner.fleet.growth
     from tests.tuner.conftest import ScriptedRunner
     from tests.tuner.worlds import filter_helps
 

@@ -1,0 +1,75 @@
+"""The drift check with which a scheduled run starts."""
+
+from typing import cast
+
+from flink_config.edit import ConfigChanges
+from objectives.measurement import Measurement
+from objectives.runner import MeasuringRunner, Runner
+from tuner.experiment import Experiment
+from tuner.experiment.schema import ConfirmSection
+from tuner.fleet.schedule_state import Journal
+from tuner.fleet.worsening import did_worse, worsening
+from tuner.records import machine_speed
+from tuner.records.context import Context
+from tuner.records.fingerprint import old_set_up, set_up
+from tuner.records.setting import Setting
+from tuner.result.applying import differences
+from tuner.result.conclusion import Result
+from tuner.storage.catalogue import record_failure
+from tuner.storage.study_handle import Ledger
+from tuner.study.listener import Listener
+from tuner.study.retrying import attempts, unbroken
+
+
+def changed_set_up(experiment: Experiment, identity: str, context: Context, journal: Journal) -> list[str]:
+    """Names what differs from the study's set-up. Merging the recommendation changes the config, and is no drift."""
+    now, old = set_up(experiment, identity), old_set_up(experiment, context.runner, identity)
+    # Remembered, because a fingerprint of 0.1.0 matches only until the file's keys are put in another order.
+    journal.translated |= {each: now[part] for part, each in old.items() if context.set_up.get(part) == each}
+    then = {part: journal.translated.get(each, each) for part, each in context.set_up.items()}
+    changed = [part for part in now if then.get(part) != now[part]]
+    if "config" in changed and journal.merged:
+        changed.remove("config")
+    return changed
+
+
+def is_merged(experiment: Experiment, context: Context, result: Result) -> bool:
+    advised = ConfigChanges(result.changes, result.removals).applied_to(context.production_options)
+    today = experiment.baseline.production_options
+    return bool(result.changes or result.removals) and not differences(today, advised, every_key=True)
+
+
+def changed_behaviour(
+    experiment: Experiment, runner: Runner, result: Result, ledger: Ledger, listener: Listener
+) -> list[str]:
+    """Measures the standing recommendation, or else the nearest miss. A failure is put on record, and withdraws it."""
+    then, context = result.recommended or result.nearest_miss or result.baseline, ledger.read().context
+    assert context
+    if then.source == "predicted":
+        return []
+    if then.reruns:
+        interval_s = (experiment.spec.confirm or ConfirmSection()).interval
+        runner = cast(MeasuringRunner, runner).retimed(experiment.job.at_production_interval(interval_s).timing)
+    limit_bytes, rate_eps = context.container.memory_bytes, context.pace.rate_eps
+
+    def look() -> Measurement:
+        now = unbroken(lambda: runner.measure(then.options, rate_eps), listener.notice)
+        listener.finished("drift check", now)
+        return now
+
+    def cause(now: Measurement) -> str | None:
+        if result.recommended is None:
+            return "feasible now" if now.feasible else None
+        return worsening(now, then, limit_bytes)
+
+    def doubt(now: Measurement) -> str | None:
+        # Noise can explain anything but a death.
+        return "The drift check differs from the study." if cause(now) and not machine_speed.died(now) else None
+
+    *_, last = attempts(look, doubt, listener.notice)
+    now, found = last.result, cause(last.result)
+    if result.recommended and found and (machine_speed.died(now) or (then.feasible and not now.feasible)):
+        record_failure(ledger, Setting.of(then), now, "a drift check")
+    elif result.recommended and not found and did_worse(now, then):
+        listener.notice("The recommendation did worse, on a machine that is slower than it was. That is not drift.")
+    return [found] if found else []

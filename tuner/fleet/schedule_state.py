@@ -1,0 +1,62 @@
+"""What a job's scheduled runs remember from one to the next. It is kept beside the studies, in one of its own."""
+
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from pydantic import BaseModel
+
+from flink_config.errors import InputError
+from tuner.records.context import FORMAT
+from tuner.storage.client import Store
+from tuner.storage.study_handle import Ledger
+
+if TYPE_CHECKING:
+    from optuna.storages import RDBStorage
+
+_STUDY = "#schedules"  # no experiment's name can start like this
+_PREFIX = "job:"
+
+
+class Load(BaseModel):
+    """Of the live job, or the factors by which it has grown."""
+
+    rate: float | None = None
+    state: float | None = None
+
+
+class Journal(BaseModel):
+    format: int = FORMAT
+    ran_s: float | None = None
+    drift: list[str] | None = None  # None until a check has ended
+    failure: str | None = None
+    under_way: bool = False  # still set in the next run, if this one is killed
+    study: str | None = None
+    merged: bool = False
+    # Today's fingerprint for each one in a study of 0.1.0 that a drift check has recognised.
+    translated: dict[str, str] = {}
+    # The live job's load when the workload was last sized, and its growth since the file's workload was written.
+    load: Load = Load()
+    growth: Load = Load()
+    workload: str = ""
+    low_since_s: dict[str, float] = {}
+    # What a rate that is written as a share came to, before any growth.
+    rate_eps: float | None = None
+    # What the webhook has had.
+    told_recommendation_s: float = 0.0
+    told_withdrawal_s: float = 0.0  # when the advice was given whose withdrawal it has had
+
+
+def read_journals(store: Store, only: str | None = None) -> dict[str, Journal]:
+    def attributes(storage: "RDBStorage") -> dict[str, Any]:
+        with suppress(KeyError):
+            return storage.get_study_user_attrs(storage.get_study_id_from_name(_STUDY))
+        return {}
+
+    stored = {key: each for key, each in store.ask(attributes).items() if only is None or key == _PREFIX + only}
+    if any(each["format"] > FORMAT for each in stored.values()):
+        raise InputError("The storage was written by a newer flink-tuner. Upgrade to open it.")
+    return {key.removeprefix(_PREFIX): Journal.model_validate(each) for key, each in stored.items()}
+
+
+def write_journal(store: Store, job: str, journal: Journal) -> None:
+    Ledger(store, _STUDY).write(_PREFIX + job, journal.model_copy(update={"format": FORMAT}))

@@ -1,1 +1,0 @@
-"""Writes an experiment file for a job that runs in production."""

@@ -1,0 +1,1 @@
+"""Reads a job that runs in production, and writes an experiment file for it."""

@@ -1,0 +1,52 @@
+"""What a user must know about the experiment that `init` has written."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from flink_config.errors import BlockedError, InputError
+from tuner.experiment import load_experiment
+from tuner.live.fitting import Fit
+from tuner.live.production import Production
+from tuner.live.program import STAND_IN
+
+
+def stand_in_for(production: Production) -> str:
+    """That a built-in workload runs instead of the job, why, and what to do."""
+    address = production.job and production.job.jar_uri
+    if address:
+        # The rest of the address may hold a credential.
+        scheme = re.match(r"[A-Za-z][\w+.-]{0,15}://", address)
+        place = f"its {scheme[0]} address" if scheme else "its path"
+        why = f"trials cannot reach the job's jar at {place}"
+    else:
+        why = f"the {'file' if production.file else 'REST API'} does not give the job's code"
+    return (
+        f"The workload is a stand-in, the built-in {STAND_IN}, because {why}. Its results are no advice for your job."
+        " Delete the new file, and run init again with --sql, --jar or --pyflink and a copy of the job."
+    )
+
+
+def notes_on(production: Production, fit: Fit) -> Iterator[str]:
+    box = production.container
+    if production.guessed:
+        yield f"The file does not give the TaskManager's {' and '.join(production.guessed)}. Correct the guess."
+    if idle := box.slots - box.subtasks:
+        yield (
+            f"{idle} of the TaskManager's {box.slots} slots {'is' if idle == 1 else 'are'} idle, in trials too. An idle"
+            f" slot keeps its part of the managed memory, so RocksDB gets only {box.subtasks}/{box.slots} of that."
+        )
+    if fit.container != box:
+        yield "Production's TaskManager does not fit this machine, so trials use a smaller one."
+    yield from production.notes
+
+
+def blockers_of(experiment: Path) -> list[str]:
+    """All that keeps the experiment from running. Raises MachineError where this machine cannot tell."""
+    try:
+        load_experiment(experiment)
+    except BlockedError as error:
+        return [str(blocker) for blocker in error.blockers]
+    except InputError as error:
+        return [str(error)]
+    return []

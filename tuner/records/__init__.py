@@ -1,0 +1,1 @@
+"""What is stored, the figures in it, and the fingerprint that names a study."""

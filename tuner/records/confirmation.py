@@ -1,0 +1,149 @@
+"""What a confirmation stores."""
+
+import statistics
+from collections.abc import Sequence
+from typing import Literal
+
+from pydantic import BaseModel
+
+from objectives.measurement import Measurement, Outcome, StoredMeasurement
+from objectives.requirements import Requirements
+from tuner.experiment.schema import LEAST_PAIRS, ConfirmSection, Preference
+from tuner.records.context import Verdict
+from tuner.records.machine_speed import died, failed_for_memory
+from tuner.records.setting import Setting
+from tuner.records.trial import Entry
+
+Ruling = Literal[
+    "better", "rescues", "no_gain", "gives_up", "infeasible", "failed_soak", "climbing", "failed_elsewhere"
+]
+Rival = Literal["baseline", "standing", "rescuer"]
+WINNING = ("better", "rescues")
+_LIKE_ROOM = 0.15  # of the limit: a cgroup that is shared with the tuner never leaves exactly the container's room
+_USUAL_MISS = 0.75  # of the reruns: a setting that sits on a bound misses it in half of them
+
+
+class Finalist(Setting):
+    trial: int | None  # that it comes from; None for the standing recommendation of another study
+    reverted: list[str] = []  # keys that the trial changed to no effect
+    # For each key, the predicted loss in the preferred figure from undoing that change alone.
+    undoing_costs: dict[str, float] = {}
+    fixed: list[str] = []  # keys that the experiment file sets
+
+
+class Pair(BaseModel):
+    rival: StoredMeasurement
+    finalist: StoredMeasurement
+    finalist_first: bool
+
+
+class Contest(BaseModel):
+    finalist: Finalist
+    rival: Rival
+    rescuer: Setting | None = None  # the rival, where it is another finalist
+    pairs: list[Pair] = []
+    soak: StoredMeasurement | None = None
+    ruling: Ruling | None = None
+    # Repeated because of the machine's speed. Their figures are not compared, but a failure in them can still count.
+    set_aside: list[Pair] = []
+    soaks_set_aside: list[StoredMeasurement] = []
+
+    @property
+    def finalist_runs(self) -> list[Measurement]:
+        return [pair.finalist for pair in (*self.pairs, *self.set_aside)]
+
+    @property
+    def rival_runs(self) -> list[Measurement]:
+        return [pair.rival for pair in (*self.pairs, *self.set_aside)]
+
+    @property
+    def rival_is_unsafe(self) -> bool:
+        compared = [pair.rival for pair in self.pairs]
+        return any(map(died, self.rival_runs)) or (len(compared) >= LEAST_PAIRS and unsafe(compared))
+
+
+class Confirmation(BaseModel):
+    trials: int  # that the study had
+    prefer: Preference
+    pairs: int = 0  # these three are the plan's
+    soak_s: float = 0
+    interval_s: float | None = None
+    seed: int = 0  # of the order within the pairs
+    worker: str
+    hardware: str
+    lacks: str | None = None  # what of production's the trials do not have, so that they prove nothing about it
+    finalists: list[Finalist]
+    # Single trials of the favourite with one change undone, to see which changes matter. Finalists are chosen after.
+    to_probe: list[Setting] = []
+    probes: list[Entry] = []
+    standing: Finalist | None
+    contests: list[Contest] = []
+    baseline_death: Outcome | None = None  # here, or in another run of the same set-up
+    finished_s: float | None = None
+    verdict: Verdict = "unconfirmed"
+
+    def follows(self, plan: ConfirmSection, prefer: Preference) -> bool:
+        return (self.prefer, self.pairs, self.soak_s, self.interval_s) == (prefer, plan.pairs, plan.soak, plan.interval)
+
+    def rival_in(self, contest: Contest) -> Setting | None:
+        """None for the baseline."""
+        return self.standing if contest.rival == "standing" else contest.rescuer
+
+    @property
+    def pairs_run(self) -> int:
+        return sum(len(contest.pairs) for contest in self.contests)
+
+    @property
+    def against_baseline(self) -> list[Contest]:
+        return [contest for contest in self.contests if contest.rival == "baseline"]
+
+    @property
+    def winner(self) -> Contest | None:
+        """The last to win: a contest that was carried over from an earlier confirmation comes first."""
+        return next((each for each in reversed(self.against_baseline) if each.ruling in WINNING), None)
+
+    @property
+    def advised(self) -> Contest | None:
+        """The contest whose finalist the result shows as a change, proven or not."""
+        climbing = (each for each in self.against_baseline if each.ruling == "climbing")
+        return self.winner or next(climbing, None)
+
+    @property
+    def decisive(self) -> Contest | None:
+        """The contest whose figures the result shows."""
+        return self.advised or next((each for each in self.against_baseline if each.pairs and each.ruling), None)
+
+
+def failed_outright(m: Measurement) -> bool:
+    """One such run is enough, where a missed timing may be noise."""
+    return m.outcome != "ok" or failed_for_memory(m)
+
+
+def unsafe(reruns: Sequence[Measurement]) -> bool:
+    """One death at the limit is enough. A missed requirement may be noise, unless it is the rule."""
+    return any(map(died, reruns)) or sum(not m.feasible for m in reruns) >= _USUAL_MISS * len(reruns)
+
+
+def typical(reruns: Sequence[Measurement], require: Requirements) -> Measurement:
+    """The medians of the reruns with the commonest outcome, and the worst of their memory. But one death stands."""
+    outcome = statistics.mode(m.outcome for m in list(filter(died, reruns)) or reruns)
+    alike = [m for m in reruns if m.outcome == outcome]
+    worst = min(alike, key=lambda m: m.headroom_bytes or 0)
+    medians: dict[str, object] = {}
+    for name, value in worst:
+        if isinstance(value, int | float) and not isinstance(value, bool) and name not in _OF_THE_WORST:
+            median = statistics.median(each for m in alike if (each := getattr(m, name)) is not None)
+            medians[name] = type(value)(median)
+    for name in ("checkpoint_phases_s", "phases_s"):
+        medians[name] = {
+            phase: statistics.median(getattr(m, name).get(phase, value) for m in alike)
+            for phase, value in getattr(worst, name).items()
+        }
+    return require.judge(worst.model_copy(update=medians))
+
+
+_OF_THE_WORST = ("headroom_bytes", "peak_resident_bytes", "unfilled_cache_bytes")
+
+
+def had_productions_cache(m: Measurement, limit_bytes: int) -> bool:
+    return m.room_bytes is not None and abs(m.room_bytes / m.limit_bytes(limit_bytes) - 1) <= _LIKE_ROOM

@@ -1,0 +1,155 @@
+"""The fingerprints that name a study and show drift. docs/stored-format.md defines them.
+
+The names here are part of the stored format. A new field must be None wherever trials run as they did before.
+"""
+
+from collections.abc import Mapping, Sequence
+
+from objectives.canonical import digest
+from objectives.fingerprint import describe_workload
+from objectives.job import Timing
+from objectives.requirements import Requirements
+from objectives.runner import RunnerName
+from search_spaces.container import Container
+from search_spaces.knob import Choices, Knob
+from tuner.experiment import Experiment
+from tuner.experiment.schema import ExperimentFile, Section
+from tuner.experiment.units import Share
+from tuner.records import old_fingerprint
+from tuner.records.study_record import Stored
+
+Description = dict[str, object]
+_DIGITS = 12
+
+
+def describe_study(experiment: Experiment, identity: str) -> Description:
+    """Whatever changes a trial's figures or its judgement."""
+    job, baseline, varies = experiment.job, experiment.baseline, experiment.varies_limit
+    return {
+        **_input(experiment),
+        "identity": identity,
+        "container": _size(job.container) | {"image": job.container.image},
+        "production": _size(baseline.production) | {"image": baseline.production.image},
+        "options": job.baseline,
+        "production_options": baseline.production_options,
+        "collector": job.collector,
+        "limit_factor": job.limit_factor if varies else None,
+        "knobs": {knob.name: _knob(knob) for knob in experiment.space.knobs},
+        "requirements": _requirements(job.require) | {"headroom_share": job.require.headroom_share if varies else None},
+        "timing": _timing(job.timing),
+    }
+
+
+def study_name(experiment: Experiment, runner: RunnerName, identity: str) -> str:
+    return f"{experiment.spec.name}/{runner}/{digest(describe_study(experiment, identity))[:_DIGITS]}"
+
+
+def current_study(studies: Sequence[Stored], experiment: Experiment, runner: RunnerName, identity: str) -> str:
+    """The name of the study that a run of this experiment resumes, or starts. One from 0.1.0 keeps its name."""
+    name = study_name(experiment, runner, identity)
+    if studies and not generations(studies, name) and old_fingerprint.covers(describe_study(experiment, identity)):
+        old = old_fingerprint.study_name(experiment, runner, identity)
+        name = old if old and generations(studies, old) else name
+    return generation(studies, name)
+
+
+def set_up(experiment: Experiment, identity: str) -> dict[str, str]:
+    """A fingerprint of each thing that can drift, under the name by which a user knows it."""
+    return {part: digest(described)[:_DIGITS] for part, described in _parts(experiment, identity).items()}
+
+
+def old_set_up(experiment: Experiment, runner: RunnerName, identity: str) -> dict[str, str]:
+    """`set_up` as 0.1.0 gave it, without the parts that 0.1.0 could not have run."""
+    parts, old = _parts(experiment, identity), old_fingerprint.set_up(experiment, runner, identity)
+    return {part: each for part, each in old.items() if old_fingerprint.covers(parts[part])}
+
+
+def written_workload(spec: ExperimentFile) -> str:
+    """A fingerprint of the workload as the file has it, before any growth."""
+    return digest(_written_workload(spec))[:_DIGITS]
+
+
+def old_written_workload(spec: ExperimentFile) -> str | None:
+    return old_fingerprint.written_workload(spec) if old_fingerprint.covers(_written_workload(spec)) else None
+
+
+def _parts(experiment: Experiment, identity: str) -> dict[str, Description]:
+    job, spec, production = experiment.job, experiment.spec, experiment.baseline.production
+    search = {"preset": spec.search} if isinstance(spec.search, str) else spec.search
+    require = {key: _written(getattr(spec.require, key)) for key in ("headroom", "checkpoint", "capacity", "latency")}
+    return {
+        "config": {"production_options": experiment.baseline.production_options, "collector": job.collector},
+        "image": {"identity": identity, "image": production.image},
+        "limit": {"container": _size(job.container), "production": _size(production)},
+        "workload": _input(experiment),
+        # As they are written: the knobs' ranges and the bounds in bytes also move with the config and the limit.
+        "experiment": {"search": {"preset": "default", **search}, "require": require, "timing": _timing(job.timing)},
+    }
+
+
+def _written_workload(spec: ExperimentFile) -> Description:
+    return {"written": _written(spec.workload), "live": bool(spec.schedule and spec.schedule.live)}
+
+
+def _written(value: object) -> object:
+    """A value of the experiment file. A section has the keys that are not at their defaults."""
+    if isinstance(value, Section):
+        fields = type(value).model_fields
+        return {
+            key: _written(each) for key, each in value if each != fields[key].get_default(call_default_factory=True)
+        }
+    if isinstance(value, Mapping):
+        return {key: _written(each) for key, each in value.items()}
+    return {"share": value.fraction} if isinstance(value, Share) else value
+
+
+def _input(experiment: Experiment) -> Description:
+    return {
+        "workload": describe_workload(experiment.job.workload),
+        "rate": _written(experiment.rate),
+        "checkpoint_bandwidth": experiment.job.checkpoint_bandwidth,
+    }
+
+
+def _size(container: Container) -> Description:
+    return {
+        "memory_bytes": container.memory_bytes,
+        "cpus": container.cpus,
+        "slots": container.slots,
+        "busy_slots": container.busy_slots,
+    }
+
+
+def _knob(knob: Knob) -> Description:
+    domain = knob.domain
+    if isinstance(domain, Choices):
+        # In their order, because Optuna stores a choice as its position and refuses a study's list in another.
+        return {"key": knob.key, "choices": [knob.spell(value) for value in domain.values]}
+    ends = {"low": domain.low, "high": domain.high, "whole": isinstance(domain.low, int)}
+    return {"key": knob.key, **ends, "step": domain.step, "log": domain.log}
+
+
+def _requirements(require: Requirements) -> Description:
+    return {
+        "limit_bytes": require.limit_bytes,
+        "headroom_bytes": require.headroom_bytes,
+        "checkpoint_s": require.checkpoint_s,
+        "latency_ms": require.latency_ms,
+        "capacity_factor": require.capacity_factor,
+        "capacity_eps": require.capacity_eps,
+    }
+
+
+def _timing(timing: Timing) -> Description:
+    return {"warmup_s": timing.warmup_s, "window_s": timing.window_s, "burst_s": timing.burst_s}
+
+
+def generations(studies: Sequence[Stored], name: str) -> int:
+    """How many studies the set-up `name` has."""
+    return sum(each.name == name or each.name.startswith(f"{name}/") for each in studies)
+
+
+def generation(studies: Sequence[Stored], name: str, *, new: bool = False) -> str:
+    """The latest study of the set-up `name`, or a new one. One set-up has several where the job behaved otherwise."""
+    count = generations(studies, name) + new
+    return f"{name}/{count}" if count > 1 else name

@@ -1,0 +1,265 @@
+"""The answer of a study."""
+
+from collections.abc import Sequence
+
+from pydantic import BaseModel, Field
+
+from flink_config.edit import ConfigChanges, snippet
+from objectives.measurement import OUT_OF_MEMORY
+from objectives.runner import RunnerName
+from search_spaces.container import Container
+from tuner.confirmation.evidence import Compared, comparison, reasons
+from tuner.experiment.schema import Preference
+from tuner.records import machine_speed
+from tuner.records.confirmation import Confirmation, Contest, typical
+from tuner.records.context import Context, Verdict
+from tuner.records.failures import Failure
+from tuner.records.setting import Setting
+from tuner.records.study_record import Stored
+from tuner.records.trial import Entry
+from tuner.records.what_ran import Ran, what_ran
+from tuner.result import figure_text, verdict_text
+from tuner.result.bottleneck import what_limits
+from tuner.result.caveats import measurement_notes, not_tested, scaling_note
+from tuner.result.standing import Standing
+from tuner.search.pareto import nearest_miss, pareto_set, recommend
+
+
+class Result(BaseModel):
+    name: str
+    runner: RunnerName
+    verdict: Verdict
+    headline: str
+    ran: Ran
+    prefer: Preference
+    container: Container
+    container_limit_bytes: int
+    required_headroom_bytes: int
+    rate_eps: float | None
+    trials: list[Entry]
+    # Where there are reruns, these two hold their medians, and nothing from the search.
+    baseline: Entry
+    recommended: Entry | None
+    search_baseline: Entry
+    pareto: list[Entry]
+    changes: dict[str, str]
+    removals: list[str]
+    production_options: dict[str, str]
+    withdrawn: Failure | None = None  # why what this study confirmed is no longer advised
+    standing_study: str | None = None  # whose confirmed advice holds, while this one is unconfirmed
+    reasons: dict[str, str] = {}
+    comparison: list[Compared] = []
+    confirmation: Confirmation | None = None
+    limits: list[str] = []
+    importance: dict[str, dict[str, float]] = {}
+    nearest_miss: Entry | None
+    why_infeasible: list[str]
+    not_compared: list[int]  # trials that ran at another machine speed, or on other hardware
+    not_tested: list[str] = []
+    notes: list[str]
+    mlflow_run_id: str | None
+    report: str | None = None  # its file; the command that prints the result looks for it
+    report_is_current: bool = Field(False, exclude=True)
+
+    @property
+    def shown(self) -> list[Entry]:
+        """Of the search: the baseline, then the Pareto set or the nearest miss."""
+        others = [self.nearest_miss] if self.nearest_miss else self.pareto
+        # Reruns may have confirmed a trial that ran at another machine speed than the Pareto set.
+        others = [*others, *(entry for entry in self.trials if self.recommends(entry) and entry not in others)]
+        return [self.search_baseline, *(entry for entry in others if entry.number != self.search_baseline.number)]
+
+    @property
+    def contest(self) -> Contest | None:
+        return self.confirmation.decisive if self.confirmation else None
+
+    @property
+    def soak_summary(self) -> str | None:
+        return verdict_text.soak_summary(self.contest.soak, self.container_limit_bytes) if self.contest else None
+
+    def recommends(self, entry: Entry) -> bool:
+        """Whether this trial of the search is the recommendation, or the one that it was shortened from."""
+        return self.recommended is not None and entry.number == self.recommended.number
+
+    def role(self, entry: Entry) -> str | None:
+        if self.recommended is None or not self.recommends(entry):
+            return None
+        return "recommended" if self.recommended.options == entry.options else "finalist"
+
+    def label(self, entry: Entry) -> str:
+        return " ".join(filter(None, [str(entry.number), "baseline" * entry.is_baseline, self.role(entry)]))
+
+    @property
+    def options_to_paste(self) -> str:
+        return snippet("yaml", ConfigChanges(self.changes, self.removals))
+
+    @property
+    def gain(self) -> str | None:
+        """In a few words. Only a confirmed change has one."""
+        if self.verdict != "change" or self.contest is None:
+            return None
+        return verdict_text.gain(self.contest, self.prefer, self.container_limit_bytes)
+
+
+def conclude(stored: Stored, entries: Sequence[Entry], standing: Standing) -> Result:
+    context = stored.context
+    assert context
+    result = _of_the_search(context, entries, stored, standing.deaths(stored))
+    if (confirmation := stored.confirmed) and confirmation.prefer == context.prefer:
+        result = _confirmed(result, confirmation, context)
+        if failure := standing.withdrawal(stored, confirmation):
+            result = _withdrawn(result, failure, stored)
+    if result.verdict == "unconfirmed" and not result.withdrawn and (earlier := standing.instead_of(stored)):
+        result.standing_study = None if earlier.withdrawn else earlier.study.name
+        result.notes.insert(0, verdict_text.earlier_advice(earlier))
+    if context.subject and context.stand_in:
+        result = _of_a_stand_in(result, context.subject.name)
+    elif pending := [each for each in stored.confirmations if not each.finished_s]:
+        pairs = pending[0].pairs_run
+        result.notes.insert(0, f"A confirmation is unfinished after {pairs} pairs of reruns. Run again to finish it.")
+    soak = result.contest.soak if result.contest else None
+    if (
+        context.runner != "surrogate"
+        and not result.withdrawn
+        and (not (result.changes or result.removals) or (soak and soak.soak and soak.soak.climbing))
+    ):
+        result.limits = list(
+            what_limits(result.nearest_miss or result.recommended or result.baseline, context.container, soak)
+        )
+    result.notes[:0] = [
+        *measurement_notes(entries, context.runner),
+        *scaling_note(context.container, context.production),
+    ]
+    result.not_tested = list(not_tested(context, result.contest if result.changes or result.removals else None))
+    return result
+
+
+def _with_deaths(entry: Entry, deaths: Sequence[Failure]) -> Entry:
+    """A trial that passed is no candidate if the same setting died in another run."""
+    if entry.feasible and not entry.is_baseline:
+        for death in deaths:
+            if death.setting.same_options(Setting.of(entry)):
+                detail = f"the same setting {death.what}"
+                return entry.model_copy(update={"feasible": False, "outcome": death.outcome, "detail": detail})
+    return entry
+
+
+def _of_the_search(context: Context, trials: Sequence[Entry], stored: Stored, deaths: Sequence[Failure]) -> Result:
+    entries = [_with_deaths(entry, deaths) for entry in trials]
+    baseline, compared = machine_speed.comparable(entries)
+    pareto = pareto_set(compared, context.container.memory_bytes)
+    if not pareto or baseline.outcome in OUT_OF_MEMORY:
+        # With no feasible baseline there is nothing to compare with, and a setting that works is news at any speed.
+        compared = machine_speed.largest_group([entry for entry in entries if entry.feasible]) or compared
+        pareto = pareto_set(compared, context.container.memory_bytes)
+    recommended = recommend(pareto, baseline, context.prefer)
+    miss = None if recommended else nearest_miss(entries)
+    kept = {entry.number for entry in (baseline, *compared)}
+    strays = [e.number for e in entries if (e.feasible or e.slowed) and e.number not in kept and not e.is_baseline]
+    changes = credited_changes(recommended, entries) if recommended else {}
+    removals = recommended.removals if recommended else []
+    return Result(
+        name=context.name,
+        runner=context.runner,
+        verdict="infeasible" if miss else "predicted" if context.runner == "surrogate" else "unconfirmed",
+        headline=verdict_text.search_headline(recommended, changed=bool(changes or removals)),
+        ran=what_ran(context.subject, context.runner, context.container, [baseline, *entries]),
+        prefer=context.prefer,
+        container=context.container,
+        container_limit_bytes=context.container.memory_bytes,
+        required_headroom_bytes=context.require.headroom_bytes,
+        rate_eps=baseline.rate_eps or context.pace.rate_eps,
+        trials=list(trials),
+        baseline=baseline,
+        search_baseline=baseline,
+        pareto=pareto,
+        recommended=recommended,
+        changes=changes,
+        removals=removals,
+        production_options=context.production_options,
+        importance=stored.importance,
+        nearest_miss=miss,
+        why_infeasible=list(verdict_text.why_infeasible(entries, miss, context.require)) if miss else [],
+        not_compared=strays,
+        notes=[
+            *verdict_text.single_run_notes(context, baseline, recommended),
+            *verdict_text.study_notes(context, entries, strays),
+        ],
+        mlflow_run_id=stored.mlflow_run_id,
+        report_is_current=bool(stored.summary and stored.attributes.get("mirrored_s", 0) >= stored.summary.ran_s),
+    )
+
+
+def _confirmed(search: Result, confirmation: Confirmation, context: Context) -> Result:
+    contest, require, baseline = confirmation.decisive, context.require, search.baseline
+    advised = None
+    if contest:
+        finalist, count = contest.finalist, len(contest.pairs)
+        before = typical([pair.rival for pair in contest.pairs], require)
+        after = typical([pair.finalist for pair in contest.pairs], require)
+        of_reruns = {"reruns": count, "worker": confirmation.worker, "hardware": confirmation.hardware}
+        baseline = Entry.model_validate(dict(before) | of_reruns | {"number": baseline.number, "is_baseline": True})
+        if contest is confirmation.advised:
+            setting = finalist.model_dump(include={"params", "changes", "removals"})
+            number = -1 if finalist.trial is None else finalist.trial
+            advised = Entry.model_validate(dict(after) | of_reruns | setting | {"number": number})
+    infeasible = confirmation.verdict == "infeasible"
+    rivals = (pair.rival for each in confirmation.against_baseline for pair in each.pairs)
+    failed = next((m for m in (baseline, *rivals, *search.trials) if not m.feasible), None)
+    if confirmation.baseline_death:
+        failed = search.baseline.model_copy(update={"outcome": confirmation.baseline_death})
+    notes = [*verdict_text.confirmation_notes(confirmation, require, len(search.trials))]
+    if not baseline.feasible and baseline.outcome == "ok":
+        notes.append(f"Today's settings miss a requirement: {'; '.join(figure_text.reasons(baseline, require))}.")
+    return search.model_copy(
+        update={
+            "verdict": confirmation.verdict,
+            "headline": verdict_text.confirmed_headline(confirmation, require),
+            "baseline": baseline,
+            "recommended": None if infeasible else advised or baseline,
+            "changes": advised.changes if advised else {},
+            "removals": advised.removals if advised else [],
+            "reasons": dict(reasons(contest, confirmation.prefer, require)) if contest and advised else {},
+            "comparison": comparison(contest, require.limit_bytes) if contest else [],
+            "confirmation": confirmation,
+            "why_infeasible": [verdict_text.next_step(failed)] if infeasible and failed else [],
+            "notes": [*notes, *verdict_text.study_notes(context, search.trials, search.not_compared)],
+        }
+    )
+
+
+def _withdrawn(result: Result, failure: Failure, stored: Stored) -> Result:
+    assert result.confirmation
+    return result.model_copy(
+        update={
+            "verdict": "unconfirmed",
+            "headline": verdict_text.withdrawal(result.confirmation, failure),
+            "withdrawn": failure,
+            "confirmation": result.confirmation.model_copy(update={"verdict": "unconfirmed"}),
+            "recommended": None,
+            "changes": {},
+            "removals": [],
+            "reasons": {},
+            "report_is_current": result.report_is_current and stored.attributes["mirrored_s"] >= failure.at_s,
+        }
+    )
+
+
+def _of_a_stand_in(result: Result, workload: str) -> Result:
+    """A study has a confirmation here only if that ran before its workload was known to stand in."""
+    verdict = "unconfirmed" if result.verdict in ("change", "keep") else result.verdict
+    confirmation = result.confirmation and result.confirmation.model_copy(update={"verdict": verdict})
+    return result.model_copy(
+        update={
+            "verdict": verdict,
+            "headline": verdict_text.stand_in_headline(workload, result.headline),
+            "confirmation": confirmation,
+            "notes": [verdict_text.STAND_IN_NOTE, *result.notes],
+        }
+    )
+
+
+def credited_changes(entry: Entry, entries: Sequence[Entry]) -> dict[str, str]:
+    """Its changes, without those that any trial showed the job to override."""
+    overridden = {key for each in entries for key in each.overridden}
+    return {key: value for key, value in entry.changes.items() if key not in overridden}

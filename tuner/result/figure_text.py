@@ -1,0 +1,60 @@
+"""Figures and failures in words, for the terminal and for MLflow."""
+
+from flink_config.keys import MEMORY, ROCKSDB
+from flink_config.sizes import human_size
+from objectives.measurement import Measurement
+from objectives.requirements import MAX_GC_TIME, MAX_HEAP_AFTER_GC, Requirements
+from tuner.records.figures import SHOWN
+
+FIGURE_TITLES = tuple(figure.title for figure in SHOWN)
+
+
+def figures(m: Measurement, limit_bytes: int) -> tuple[str, ...]:
+    limit_bytes = m.limit_bytes(limit_bytes)
+    return tuple(
+        figure.text(value) + (f" ({value / limit_bytes:.0%})" if figure.of_the_limit and value is not None else "")
+        for figure in SHOWN
+        for value in [figure.of(m)]
+    )
+
+
+def duration(seconds: float) -> str:
+    """As coarse as an estimate deserves."""
+    minutes = round(seconds / 60)
+    if seconds < 180:
+        return f"{seconds:.0f} s"
+    return f"{minutes} min" if minutes < 100 else f"{seconds / 3600:.1f} h"
+
+
+def status(m: Measurement) -> str:
+    if m.outcome != "ok" or m.feasible:
+        return m.outcome
+    return "misses " + ", ".join(m.missed)
+
+
+def reasons(m: Measurement, require: Requirements) -> list[str]:
+    """Why `m` is not feasible."""
+    if m.outcome != "ok":
+        return [f"{m.outcome}: {m.detail}"]
+    latency, checkpoint, headroom, capacity = figures(m, require.limit_bytes)
+    needed_eps = require.needed_capacity_eps(m.rate_eps or 0)
+    sentences = {
+        "latency": f"p99 latency is {latency}, over the required {require.latency_ms or 0:,.0f} ms",
+        "checkpoint": f"checkpoints take {checkpoint}, over the required {require.checkpoint_s:g} s",
+        "headroom": f"headroom is {headroom}, under the required {human_size(require.of(m).headroom_bytes)}",
+        "capacity": f"capacity is {capacity}, under the required {needed_eps:,.0f}/s",
+        "heap": f"the heap is {m.heap_after_gc_share or 0:.0%} full after GC, over {MAX_HEAP_AFTER_GC:.0%}",
+        "gc": f"GC takes {m.gc_time_share or 0:.1%} of the time, over {MAX_GC_TIME:.0%}",
+    }
+    return [sentences[name] for name in m.missed]
+
+
+def short_key(key: str) -> str:
+    return key.removeprefix(ROCKSDB).removeprefix(MEMORY)
+
+
+def short_value(value: str) -> str:
+    if not value.endswith("_COMPRESSION"):
+        return value
+    codecs = (codec.removesuffix("_COMPRESSION").lower() for codec in value.split(";"))
+    return "-".join(dict.fromkeys("none" if codec == "no" else codec for codec in codecs))

@@ -1,0 +1,147 @@
+"""Confirms a study on this worker, unless another is doing it or it is done."""
+
+from collections.abc import Callable, Sequence
+from typing import cast
+
+from objectives.measurement import Measurement
+from objectives.runner import MeasuringRunner
+from tuner.confirmation.contests import Terms
+from tuner.experiment.schema import ConfirmSection
+from tuner.records import machine_speed
+from tuner.records.confirmation import Confirmation, Finalist
+from tuner.records.context import Context
+from tuner.records.failures import Failure
+from tuner.records.setting import Setting
+from tuner.records.trial import Entry
+from tuner.search.finalists import choose_finalists, each_undone, standing_finalist
+from tuner.study.answers import standing_of
+from tuner.study.estimate import MOST_PROBES, durations_s
+from tuner.study.machine import hardware, host
+from tuner.study.rerunning import Reruns, TooSlow
+from tuner.study.worker import Study
+
+
+def is_due(study: Study, plan: ConfirmSection) -> bool:
+    entries, last = study.ledger.entries, next(reversed(study.ledger.read().confirmations), None)
+    if not any(entry.feasible for entry in entries) or all(entry.is_baseline for entry in entries):
+        return False
+    if not (last and last.finished_s and last.trials == len(entries) and last.follows(plan, study.context.prefer)):
+        return True
+    return standing_of(study.ledger.store, study.context.name).withdrawal(study.ledger.read(), last) is not None
+
+
+def confirm(study: Study, plan: ConfirmSection) -> None:
+    study.claims.await_sign_of_life("confirmation")
+    with study.claims.alone("confirmation", None) as alone:
+        study.ledger.refresh()
+        if not alone:
+            study.listener.notice("Another worker is confirming the result. `show` has it when that is done.")
+        elif is_due(study, plan):
+            try:
+                _run(study, plan)
+            except TooSlow:
+                study.listener.notice("Reruns keep failing while the machine is slow. Run again to confirm.")
+
+
+def _run(study: Study, plan: ConfirmSection) -> None:
+    job, entries, rate_eps = study.experiment.job, study.ledger.entries, study.context.pace.rate_eps
+    stored = study.ledger.read().confirmations
+    finished = [each for each in stored if each.finished_s]
+    # Half a confirmation holds only where the other half runs alike.
+    begun = (
+        e for e in stored if not e.finished_s and e.hardware == hardware() and e.follows(plan, study.context.prefer)
+    )
+    confirmation = next(begun, None) or _new_confirmation(study, plan)
+    confirmation.worker = host()
+    runner = cast(MeasuringRunner, study.runner).retimed(job.at_production_interval(plan.interval).timing)
+
+    def reported(label: str, measurement: Measurement) -> Measurement:
+        study.listener.finished(label, measurement)
+        return measurement
+
+    def rerun(label: str, setting: Setting) -> Measurement:
+        return reported(label, study.observe(setting, lambda: runner.measure(setting.options, rate_eps), "a rerun"))
+
+    def soak(label: str, setting: Setting) -> Measurement:
+        study.listener.notice(f"The finalist won its pairs. It now runs for {plan.soak / 60:.3g} min, with a restart.")
+        return reported(
+            label, study.observe(setting, lambda: runner.soak(setting.options, rate_eps, plan.soak), "a soak")
+        )
+
+    if confirmation.finalists or confirmation.standing:
+        study.listener.confirming(durations_s(study.experiment, plan, study.trial_s, confirmation.pairs_run)[0])
+
+    def save(latest: Confirmation) -> None:
+        study.ledger.write("confirmations", [*finished, latest])
+
+    _probe(study, confirmation, save)
+    terms = Terms(
+        next(
+            (each for each in entries if each.is_baseline and machine_speed.died(each)),
+            machine_speed.comparable(entries)[0],
+        ),
+        job.require,
+        machine_speed.usual_speed(entries, study.context.pace.machine_speed, hardware()),
+        _deaths(study),
+    )
+    Reruns(terms, rerun, soak, save, study.listener.notice).finish(confirmation)
+
+
+def _probe(study: Study, confirmation: Confirmation, save: Callable[[Confirmation], None]) -> None:
+    while confirmation.to_probe:
+        confirmation.probes.append(study.measure(confirmation.to_probe[0]).model_copy(update={"memory_series": []}))
+        study.listener.finished("the favourite with one change undone", confirmation.probes[-1])
+        del confirmation.to_probe[0]
+        if not confirmation.to_probe:
+            entries = study.ledger.entries[: confirmation.trials]
+            confirmation.finalists = _finalists(study, entries, confirmation.probes)
+        save(confirmation)
+
+
+def _finalists(study: Study, entries: Sequence[Entry], probes: Sequence[Entry]) -> list[Finalist]:
+    earlier = (contest for each in study.ledger.read().confirmations if each.finished_s for contest in each.contests)
+    failed: list[Setting] = [contest.finalist for contest in earlier if contest.ruling in ("infeasible", "failed_soak")]
+    failed += [each.setting for each in _deaths(study)]
+    return choose_finalists(study.guide, entries, study.context.prefer, probes, failed)
+
+
+def _deaths(study: Study) -> list[Failure]:
+    """The trials are looked at too, because release 0.1.0 put no death on record."""
+    recorded = standing_of(study.ledger.store, study.context.name).deaths(study.ledger.read())
+    trials = (
+        Failure.of(Setting.of(each), each, "a trial", 0) for each in study.ledger.entries if machine_speed.died(each)
+    )
+    return [*recorded, *trials]
+
+
+def _lacks(context: Context) -> str | None:
+    if context.container != context.production:  # the JVM's fixed costs do not scale
+        return "TaskManager size"
+    # The local runner can only pin a TaskManager to whole cores.
+    return "CPU limit" if context.runner == "local" and context.container.cpus % 1 else None
+
+
+def _new_confirmation(study: Study, plan: ConfirmSection) -> Confirmation:
+    entries, prefer = study.ledger.entries, study.context.prefer
+    change = standing_of(study.ledger.store, study.context.name).change
+    won = change.winner if change and change.confirmation.prefer == prefer else None
+    # What this very study has proven need not be proven again.
+    proven = change and change.study.name == study.ledger.name and change.confirmation.follows(plan, prefer)
+    carried = [won] if won and proven else []
+    finalists = _finalists(study, entries, ())
+    undone = each_undone(study.experiment, finalists[0]).values() if finalists else ()
+    return Confirmation(
+        trials=len(entries),
+        prefer=prefer,
+        pairs=plan.pairs,
+        soak_s=plan.soak,
+        interval_s=plan.interval,
+        seed=study.seed + len(entries),
+        worker=host(),
+        hardware=hardware(),
+        lacks=_lacks(study.context),
+        finalists=finalists,
+        to_probe=[each for each in undone if each.changes or each.removals][:MOST_PROBES],
+        standing=won and (won.finalist if carried else standing_finalist(study.experiment, won.finalist)),
+        contests=carried,
+    )

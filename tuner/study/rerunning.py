@@ -1,0 +1,95 @@
+"""Makes the runs that a confirmation asks for. It saves after each pair, and goes on from there in a later run."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from objectives.measurement import Measurement, peaks
+from tuner.confirmation import repeats
+from tuner.confirmation.contests import NextPair, Terms, decide
+from tuner.confirmation.ruling import rule_on_soak
+from tuner.records import machine_speed
+from tuner.records.confirmation import Confirmation, Contest, Pair
+from tuner.records.setting import Setting
+from tuner.study.retrying import Notice, attempts
+
+_MOST_SERIES_POINTS = 300
+_SLOW = "A rerun failed while the machine was slow."
+
+
+class TooSlow(Exception):
+    """The machine is too slow at present for a failure to say anything about the settings."""
+
+
+@dataclass(frozen=True)
+class Reruns:
+    terms: Terms
+    # Each takes a label for the user, and measures on a fresh TaskManager.
+    rerun: Callable[[str, Setting], Measurement]
+    soak: Callable[[str, Setting], Measurement]
+    save: Callable[[Confirmation], None]
+    on_notice: Notice
+
+    def finish(self, confirmation: Confirmation) -> Confirmation:
+        while True:
+            confirmation, step = decide(confirmation, self.terms)
+            if step is None:
+                confirmation.finished_s = time.time()
+                self.save(confirmation)
+                return confirmation
+            if isinstance(step, NextPair):
+                self._add_pair(confirmation, step)
+            else:
+                self._add_soak(confirmation, step.contest)
+
+    def _add_pair(self, confirmation: Confirmation, step: NextPair) -> None:
+        contest, usual = step.contest, self.terms.usual_speed
+        rival_can_run = contest.rival != "baseline" or self.terms.baseline.outcome == "ok"
+
+        def doubt(pair: Pair) -> str | None:
+            if repeats.failed_while_slow(pair, usual, rival_can_run=rival_can_run):
+                return _SLOW
+            return "The machine's speed jumped inside a pair." if repeats.speed_jumped(pair) else None
+
+        for attempt in attempts(lambda: self._pair(step), doubt, self.on_notice):
+            # Its order is random, so a jump that comes again is noise like any other.
+            if attempt.is_last and attempt.doubt != _SLOW:
+                contest.pairs = [*contest.pairs, attempt.result]
+                self.save(confirmation)
+                return
+            contest.set_aside = [*contest.set_aside, attempt.result]
+            self.save(confirmation)
+            again = decide(confirmation, self.terms)[1]
+            if not (again and again.contest == contest):  # what still counts of the pair has settled the matter
+                return
+        raise TooSlow
+
+    def _pair(self, step: NextPair) -> Pair:
+        contest, done = step.contest, len(step.contest.pairs)
+        sides = [("finalist", contest.finalist), (contest.rival, step.rival)]
+        runs = {
+            side: _thinned(self.rerun(f"pair {done + 1}, {side}", setting), is_first=not done)
+            for side, setting in (sides if step.finalist_first else reversed(sides))
+        }
+        return Pair(rival=runs[contest.rival], finalist=runs["finalist"], finalist_first=step.finalist_first)
+
+    def _add_soak(self, confirmation: Confirmation, contest: Contest) -> None:
+        def doubt(soak: Measurement) -> str | None:
+            slow = rule_on_soak(soak) == "failed_soak" and machine_speed.failed_while_slow(soak, self.terms.usual_speed)
+            return "The soak failed while the machine was slow." if slow else None
+
+        for attempt in attempts(lambda: self.soak("soak", contest.finalist), doubt, self.on_notice):
+            soak = _thinned(attempt.result, is_first=True)
+            if attempt.doubt:
+                contest.soaks_set_aside = [*contest.soaks_set_aside, soak]
+            else:
+                contest.soak = soak
+            self.save(confirmation)
+        if contest.soak is None:
+            raise TooSlow
+
+
+def _thinned(m: Measurement, *, is_first: bool) -> Measurement:
+    """The report draws the memory of the first pair and of any failure."""
+    series = m.memory_series if is_first or m.outcome != "ok" else []
+    return m.model_copy(update={"memory_series": peaks(series, _MOST_SERIES_POINTS)})

@@ -1,0 +1,164 @@
+"""One run of a study: the search, the confirmation, and the result in MLflow, all within the time budget."""
+
+import statistics
+import time
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from objectives.errors import MachineError, OutOfTime
+from objectives.runner import Runner, RunnerName
+from tuner.experiment import Experiment
+from tuner.experiment.schema import BudgetSection, ConfirmSection
+from tuner.experiment.stand_in import is_stand_in
+from tuner.records.fingerprint import current_study
+from tuner.records.study_record import Summary
+from tuner.result.conclusion import Result
+from tuner.result.verdict_text import STAND_IN_NOTE
+from tuner.search.insight import importance
+from tuner.storage.catalogue import earlier_trials, studies_of
+from tuner.storage.claims import Claims
+from tuner.storage.client import Store
+from tuner.storage.study_handle import Ledger
+from tuner.study.answers import result_of
+from tuner.study.confirming import confirm, is_due
+from tuner.study.estimate import Done, durations_s, estimate
+from tuner.study.listener import Listener
+from tuner.study.mirror import Mirror, catch_up
+from tuner.study.subject import subject_of
+from tuner.study.worker import Study
+
+# Of the budget. Beyond this the search would starve, and the next run finishes the confirmation instead.
+_MOST_FOR_CONFIRMATION = 0.6
+
+
+@dataclass(frozen=True)
+class Request:
+    runner_name: RunnerName
+    trials: int
+    seed: int
+    confirm: ConfirmSection | None
+    budget_s: float
+    deadline_s: float  # for the last trial's end, on the monotonic clock
+
+
+def run_study(
+    experiment: Experiment, runner: Runner, store: Store, name: str, request: Request, listener: Listener
+) -> Result:
+    ledger = Ledger(store, name)
+    measures = request.runner_name != "surrogate"
+    earlier = earlier_trials(store, studies_of(store, experiment.spec.name), name) if measures else []
+    _announce(experiment, ledger, request, listener)
+    with Claims(ledger, request.deadline_s) as claims:
+        mirror, finished = Mirror(ledger, claims, listener.notice), False
+        try:
+            with suppress(OutOfTime):
+                study = Study(experiment, request.runner_name, runner, ledger, claims, listener, request.seed, earlier)
+                if ledger.entries:
+                    listener.notice(f"Resuming the study, which has {len(ledger.entries)} trials.")
+                elif earlier:
+                    listener.notice(f"Starting warm from the {len(earlier)} trials of the job's last study.")
+                finished = _work(study, request, mirror)
+        except BaseException as stop:
+            if ledger.entries:
+                with suppress(MachineError):
+                    _summarised(ledger, finished=False)
+                    mirror.result(
+                        finished=False, until_s=0 if isinstance(stop, KeyboardInterrupt) else request.deadline_s
+                    )
+            raise
+        if not ledger.entries:
+            raise MachineError("The time budget ended before the first trial did. Give it more time.")
+        if len(ledger.entries) < request.trials or (not finished and time.monotonic() > request.deadline_s):
+            done = f"{len(ledger.entries)} of {request.trials} trials"
+            listener.notice(f"The time budget ran out after {done}. Run again to go on.")
+        _summarised(ledger, finished=finished)
+        mirror.result(finished=True, until_s=request.deadline_s)
+    catch_up(store, experiment.spec.name, request.deadline_s, listener.notice)
+    return result_of(ledger)
+
+
+def record_subject(experiment: Experiment, runner_name: RunnerName, identity: str, store: Store) -> None:
+    """Brings what the experiment's study says of its workload up to date, for a run that may not resume it."""
+    studies, subject = studies_of(store, experiment.spec.name), subject_of(experiment, runner_name)
+    name = current_study(studies, experiment, runner_name, identity)
+    stored = next((each for each in studies if each.name == name), None)
+    if stored and stored.context and stored.context.subject != subject:
+        ledger = Ledger(store, name)
+        ledger.write("context", stored.context.model_copy(update={"subject": subject}))
+        if stored.summary and ledger.entries:
+            _summarised(ledger, finished=stored.summary.finished and stored.summary.ran_s >= stored.context.updated_s)
+
+
+def _announce(experiment: Experiment, ledger: Ledger, request: Request, listener: Listener) -> None:
+    """Tells what will run, and how long what is left of the study should take."""
+    stored, entries, plan = ledger.read(), ledger.entries, request.confirm
+    last = next(reversed(stored.confirmations), None)
+    if not (last and plan and last.follows(plan, experiment.spec.prefer)):
+        last = None
+    done = Done(
+        trials=len(entries),
+        trial_s=statistics.median([sum(e.phases_s.values()) for e in entries if e.outcome == "ok"] or [0]),
+        has_rate=stored.context is not None,
+        rerun_pairs=last.pairs_run if last and not last.finished_s else 0,
+        confirmed=bool(last and last.finished_s and last.trials == len(entries))
+        or not any(entry.feasible for entry in entries),
+    )
+    budget = BudgetSection.model_construct(trials=request.trials, time=request.budget_s)
+    spec = experiment.spec.model_copy(update={"runner": request.runner_name, "budget": budget, "confirm": plan})
+    if (left := estimate(replace(experiment, spec=spec), done)).parts:
+        for line in left.lines():
+            listener.notice(line)
+    if is_stand_in(experiment):
+        listener.notice(f"The built-in {spec.workload.builtin} only stands in for your job. {STAND_IN_NOTE}")
+
+
+def _work(study: Study, request: Request, mirror: Mirror) -> bool:
+    """Whether nothing is left for a later run."""
+    ledger, listener, plan = study.ledger, study.listener, request.confirm
+    if not study.measures or study.context.stand_in:
+        plan = None
+
+    def confirm_if_it_fits(plan: ConfirmSection) -> None:
+        if (step_s := durations_s(study.experiment, plan, study.trial_s)[1]) < request.budget_s:
+            confirm(study, plan)
+        else:
+            listener.notice(
+                f"The result is not confirmed: one pair of reruns or the soak takes about {step_s / 60:.0f} min."
+                " Raise the budget, or lower confirm.soak or confirm.interval."
+            )
+
+    if plan and any(not each.finished_s for each in ledger.read().confirmations):
+        confirm_if_it_fits(plan)
+
+    def has_time() -> bool:
+        kept_s = 0.0
+        if plan and is_due(study, plan):
+            usual_s, step_s = durations_s(study.experiment, plan, study.trial_s)
+            kept_s = min(usual_s, _MOST_FOR_CONFIRMATION * request.budget_s) if step_s < request.budget_s else 0
+        return time.monotonic() + study.trial_s + kept_s < request.deadline_s
+
+    listener.start(len(ledger.entries))
+    for entry in study.search(request.trials, has_time):
+        listener.finished(f"trial {entry.number}{' (baseline)' * entry.is_baseline}", entry)
+        if study.measures:  # predictions come faster than a server that is down can refuse them
+            mirror.trials()
+    searched = len(ledger.entries) >= request.trials
+    if study.measures and len(ledger.entries) > 2:
+        ledger.write("importance", importance(study.guide, ledger.entries))
+    if plan and is_due(study, plan):
+        confirm_if_it_fits(plan)
+    return searched and not (plan and is_due(study, plan))
+
+
+def _summarised(ledger: Ledger, *, finished: bool) -> None:
+    result = result_of(ledger)
+    headroom = result.recommended.headroom_bytes if result.recommended else None
+    summary = Summary(
+        ran_s=time.time(),
+        verdict=result.verdict,
+        finished=finished,
+        trials=len(result.trials),
+        gain=result.gain,
+        headroom_share=None if headroom is None else headroom / result.container_limit_bytes,
+    )
+    ledger.write("summary", summary)

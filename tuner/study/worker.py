@@ -1,0 +1,164 @@
+"""One worker's part in a study: it claims a setting, measures it and records it, until the trials are done."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from objectives.measurement import Measurement
+from objectives.runner import Runner, RunnerName
+from tuner.experiment import Experiment
+from tuner.records import machine_speed
+from tuner.records.context import Context
+from tuner.records.fingerprint import set_up
+from tuner.records.setting import Setting
+from tuner.records.trial import Entry
+from tuner.search.distributions import distributions
+from tuner.search.guided import GuidedSampler
+from tuner.search.insight import expectation
+from tuner.search.model_fitter import Guide
+from tuner.search.proposals import Proposer, tpe_sampler
+from tuner.storage.catalogue import record_failure
+from tuner.storage.claims import Claim, Claims
+from tuner.storage.study_handle import Ledger
+from tuner.study.listener import Listener
+from tuner.study.machine import hardware, host
+from tuner.study.retrying import attempts, unbroken
+from tuner.study.runners import settle_pace
+from tuner.study.subject import subject_of
+from tuner.study.target import target_of
+
+
+@dataclass
+class Study:
+    experiment: Experiment
+    runner_name: RunnerName
+    runner: Runner
+    ledger: Ledger
+    claims: Claims
+    listener: Listener
+    seed: int
+    earlier: Sequence[Entry] = ()  # the trials of another study of the job, to start warm from
+
+    def __post_init__(self) -> None:
+        self.measures = self.runner_name != "surrogate"
+        self._hardware = hardware() if self.measures else None
+        self._distributions = distributions(self.experiment.space)
+        with self.claims.alone("start", lambda: self.listener.notice("Waiting for the worker that starts the study.")):
+            self.context = self._current_context()
+            self.ledger.write("context", self.context)
+            self.ledger.recover(self._distributions, {claim.token for claim in self.claims.of_others("trial")})
+        others = sorted({each.hardware for each in self.ledger.refresh() if each.hardware} - {self._hardware})
+        if others:
+            self.listener.notice(
+                f"This machine ({self._hardware}) is unlike that of earlier trials ({'; '.join(others)})."
+                " Its trials get a baseline of their own."
+            )
+
+    def _current_context(self) -> Context:
+        experiment, baseline, stored = self.experiment, self.experiment.baseline, self.ledger.read().context
+        pace = stored.pace if stored else unbroken(lambda: settle_pace(experiment, self.runner), self.listener.notice)
+        stored = self.ledger.read().context  # another worker's, if this one was taken for dead meanwhile
+        return Context(
+            name=experiment.spec.name,
+            runner=self.runner_name,
+            pace=stored.pace if stored else pace,
+            created_s=stored.created_s if stored else time.time(),
+            updated_s=time.time(),
+            prefer=experiment.spec.prefer,
+            require=experiment.job.require,
+            container=baseline.container,
+            production=baseline.production,
+            production_options=baseline.production_options,
+            production_version=baseline.flink_version,
+            baseline_notes=baseline.notes,
+            subject=subject_of(experiment, self.runner_name),
+            set_up=set_up(experiment, self.runner.identity()),
+            remote_storage_modelled=experiment.job.checkpoint_bandwidth is not None,
+            target=target_of(experiment),
+        )
+
+    @cached_property
+    def guide(self) -> Guide:
+        return Guide(self.experiment, self.earlier)
+
+    @property
+    def trial_s(self) -> float:
+        """How long the longest recent trial took."""
+        return max((sum(entry.phases_s.values()) for entry in self.ledger.entries[-50:]), default=0.0)
+
+    def search(self, trials: int, has_time: Callable[[], bool]) -> Iterator[Entry]:
+        """Ends when all workers together have `trials`, or time is up. The first baseline is always begun."""
+        # Guided by the surrogate, a search of the surrogate would only be told what it already knows.
+        sampler = (lambda seed: GuidedSampler(self.guide, seed)) if self.measures else tpe_sampler
+        proposer = Proposer(self.experiment, sampler, self.seed, forgetful=not self.measures)
+        while True:
+            pending, entries = self._pending(), self.ledger.entries
+            if len(entries) >= trials or (entries and not has_time()):
+                return
+            known = len(entries)
+            setting = self._next(proposer, pending) if known + len(pending) < trials else None
+            entry = None
+            if setting:
+                # Each kind of hardware has its own baseline.
+                key = setting.key if setting.params else f"baseline on {self._hardware}"
+                with self.claims.claiming("trial", key, setting.params) as claim:
+                    pending = self._pending()
+                    taken = any(each.key == key for each in pending) or setting.options in (
+                        each.options for each in entries[known:]
+                    )
+                    if not taken and len(entries) + len(pending) < trials:
+                        entry = self.ledger.add(self.measure(setting, claim.token), self._distributions)
+            if entry:
+                yield entry
+            else:
+                self.claims.pause()
+
+    def _pending(self) -> list[Claim]:
+        """Claims are read before trials, so a trial that ends in between is seen at least once."""
+        claims = self.claims.of_others("trial")
+        self.ledger.refresh()
+        return [claim for claim in claims if claim.token not in self.ledger.tokens]
+
+    def _next(self, proposer: Proposer, pending: Sequence[Claim]) -> Setting | None:
+        """None while another worker measures the first baseline."""
+        entries = self.ledger.entries
+        if machine_speed.needs_baseline(entries, self._hardware) and all(claim.point for claim in pending):
+            return Setting(options=dict(self.experiment.job.baseline))
+        # A setting may be what killed an earlier run, as when it took a whole pod over its limit.
+        avoided = [*self.claims.abandoned("trial")[-3:], *pending] if self.measures else pending
+        return proposer.propose(entries, [claim.point for claim in avoided if claim.point]) if entries else None
+
+    def measure(self, setting: Setting, token: str = "") -> Entry:
+        entries, pace = self.ledger.entries, self.context.pace
+        predicted = expectation(self.guide, entries, setting) if self.measures and setting.params else {}
+        usual_speed = machine_speed.usual_speed(entries, pace.machine_speed, self._hardware)
+
+        def measure() -> Measurement:
+            return self.observe(setting, lambda: self.runner.measure(setting.options, pace.rate_eps), "a trial")
+
+        def doubt(m: Measurement) -> str | None:
+            return (
+                "A trial failed while the machine was slow."
+                if machine_speed.failed_while_slow(m, usual_speed)
+                else None
+            )
+
+        *_, last = attempts(measure, doubt, self.listener.notice)
+        return Entry(
+            **dict(last.result) | dict(setting),
+            number=len(entries),
+            token=token,
+            is_baseline=not setting.params,
+            slowed=last.doubt is not None,
+            worker=host() if self.measures else None,
+            hardware=self._hardware,
+            predicted=predicted,
+        )
+
+    def observe(self, setting: Setting, run: Callable[[], Measurement], where: str) -> Measurement:
+        """One run of `setting`. Its death is put on record, for every contest and every later study."""
+        measurement = unbroken(run, self.listener.notice)
+        if self.measures and machine_speed.died(measurement):
+            record_failure(self.ledger, setting, measurement, where)
+        return measurement
