@@ -18,11 +18,11 @@ from tuner.records.confirmation import Confirmation, Contest, Finalist, Pair
 from tuner.records.setting import setting_at
 from tuner.records.trial import Entry
 from tuner.search.guided import GuidedSampler
-from tuner.search.model_fitter import Guide
+from tuner.search.model_fitter import ModelFitter
 from tuner.search.proposals import Proposer
 from tuner.storage.catalogue import all_jobs
-from tuner.storage.client import Store
-from tuner.storage.study_handle import Ledger
+from tuner.storage.client import StorageClient
+from tuner.storage.study_handle import StudyHandle
 
 _FILE = EXPERIMENTS / "window-aggregate.yaml"
 
@@ -45,7 +45,7 @@ def trials(folder: Path) -> None:
 
 def status(folder: Path) -> None:
     """Each job is a copy of one study's attributes, with a confirmation of eight pairs of recorded trials."""
-    (study,) = next(iter(all_jobs(Store(folder / "200", None)).values()))
+    (study,) = next(iter(all_jobs(StorageClient(folder / "200", None)).values()))
     m = Measurement.model_validate(known_fields(read_records("replay-writes")[0]))
     pairs = [Pair(rival=m, finalist=m, finalist_first=True)] * 8
     contest = Contest(finalist=Finalist(options=m.options, trial=1), rival="baseline", pairs=pairs)
@@ -53,25 +53,25 @@ def status(folder: Path) -> None:
         trials=25, prefer="latency", worker="", hardware="", finalists=[], standing=None, contests=[contest]
     )
     (home := folder / "fleet").mkdir()
-    store, made = Store(home, None), 0
+    store, made = StorageClient(home, None), 0
     for count in (40, 400):
         for number in range(made, count):
-            ledger = Ledger(store, f"job-{number}/docker/0")
+            handle = StudyHandle(store, f"job-{number}/docker/0")
             for key, value in {**study.attributes, "confirmations": [confirmation]}.items():
-                ledger.write(key, value)
+                handle.write(key, value)
         (seconds, megabytes), made = command(home, "status"), count
         print(f"status of {count} jobs: {seconds:.1f} s, {megabytes} MB")
 
 
 def proposal() -> None:
     experiment = load_experiment(_FILE)
-    runner, points = SurrogateRunner(experiment.job), [{}, *Guide(experiment).pool[0][:99]]
+    runner, points = SurrogateRunner(experiment.job), [{}, *ModelFitter(experiment).pool[0][:99]]
     entries = [
         Entry(**dict(runner.measure(setting_at(experiment, p).options, 1000)), number=n, params=p, is_baseline=not n)
         for n, p in enumerate(points)
     ]
-    guide = Guide(experiment)
-    proposer = Proposer(experiment, lambda seed: GuidedSampler(guide, seed), 0)
+    fitter = ModelFitter(experiment)
+    proposer = Proposer(experiment, lambda seed: GuidedSampler(fitter, seed), 0)
     for which in ("the first of a resumed run", "a later one"):
         started_s = time.perf_counter()
         proposer.propose(entries)

@@ -10,16 +10,16 @@ import pytest
 
 from tests.services import Postgres, until
 from tuner.storage.claims import Claims, LockLost
-from tuner.storage.client import Store
-from tuner.storage.study_handle import Ledger
+from tuner.storage.client import StorageClient
+from tuner.storage.study_handle import StudyHandle
 
 _STUDIES = itertools.count()
 _WORKER = """
 import math, pathlib, sys
 from tuner.storage.claims import Claims
-from tuner.storage.study_handle import Ledger
-from tuner.storage.client import Store
-claims = Claims(Ledger(Store(pathlib.Path(), sys.argv[1]), sys.argv[2]), math.inf)
+from tuner.storage.study_handle import StudyHandle
+from tuner.storage.client import StorageClient
+claims = Claims(StudyHandle(StorageClient(pathlib.Path(), sys.argv[1]), sys.argv[2]), math.inf)
 with claims.alone("confirmation", None), claims.claiming("trial", "deadly", {"threads": 4}):
     print("holding", flush=True)
     input()
@@ -33,14 +33,14 @@ def postgres():
 
 
 class Workers:
-    """Each call gives the ledger and the claims of one more worker of the same study."""
+    """Each call gives the handle and the claims of one more worker of the same study."""
 
     def __init__(self, home, url):
         self.home, self.url, self.study, self.notices = home, url, f"job/docker/{next(_STUDIES)}", []
 
     def __call__(self):
-        ledger = Ledger(Store(self.home, self.url, self.notices.append), self.study)
-        return ledger, Claims(ledger, time.monotonic() + 60)
+        handle = StudyHandle(StorageClient(self.home, self.url, self.notices.append), self.study)
+        return handle, Claims(handle, time.monotonic() + 60)
 
 
 @pytest.fixture
@@ -61,11 +61,11 @@ def is_free(claims):
 
 
 def test_a_duty_has_one_holder_whatever_the_clocks_say(workers, monkeypatch):
-    (ledger, first), (_, second) = workers(), workers()
+    (handle, first), (_, second) = workers(), workers()
     with first.alone("confirmation", None) as alone, first.claiming("trial", "mine"):
         a_day_later = time.time() + 86400
         monkeypatch.setattr(time, "time", lambda: a_day_later)
-        assert alone and not is_free(second) and not is_free(Claims(ledger, math.inf))
+        assert alone and not is_free(second) and not is_free(Claims(handle, math.inf))
         assert [claim.key for claim in second.of_others("trial")] == ["mine"] and first.of_others("trial") == []
     assert is_free(second) and second.of_others("trial") == second.abandoned("trial") == []
 
@@ -86,10 +86,10 @@ def test_a_killed_workers_locks_are_free_at_once_and_its_setting_is_remembered(w
 
 def test_claims_do_not_pile_up(workers, tmp_path):
     def traces_after_a_run():
-        ledger, claims = workers()
+        handle, claims = workers()
         with claims.alone("start", lambda: None), claims.claiming("trial", "any"):
             pass
-        return set(ledger.read().attributes), set(tmp_path.rglob("*"))
+        return set(handle.read().attributes), set(tmp_path.rglob("*"))
 
     assert traces_after_a_run() == traces_after_a_run() == traces_after_a_run()
 
@@ -97,21 +97,21 @@ def test_claims_do_not_pile_up(workers, tmp_path):
 @pytest.mark.services
 @pytest.mark.parametrize("still_at_it", [False, True])
 def test_a_late_write_is_refused(on_postgres, postgres, still_at_it):
-    (late, first), (ledger, second) = on_postgres(), on_postgres()
+    (late, first), (handle, second) = on_postgres(), on_postgres()
     takeover = second.alone("confirmation", None)
     with pytest.raises(LockLost), first.alone("confirmation", lambda: None):
         postgres.disconnect_all()
         assert takeover.__enter__()
-        ledger.write("verdict", "the second's")
+        handle.write("verdict", "the second's")
         if not still_at_it:
             takeover.__exit__(None, None, None)
         late.write("verdict", "the first's")
-    assert ledger.read().attributes["verdict"] == "the second's" and is_free(first) is not still_at_it
+    assert handle.read().attributes["verdict"] == "the second's" and is_free(first) is not still_at_it
 
 
 @pytest.mark.services
 def test_a_write_is_refused_if_the_lock_ends_just_after_it_was_checked(on_postgres, postgres):
-    (late, first), (ledger, second) = on_postgres(), on_postgres()
+    (late, first), (handle, second) = on_postgres(), on_postgres()
 
     def take_over(_):
         postgres.disconnect_all()
@@ -119,19 +119,19 @@ def test_a_write_is_refused_if_the_lock_ends_just_after_it_was_checked(on_postgr
 
     with first.alone("confirmation", None), late.guarded(take_over):
         late.write("verdict", "the first's")
-    assert "verdict" not in ledger.read().attributes and "took over" in on_postgres.notices[-1]
+    assert "verdict" not in handle.read().attributes and "took over" in on_postgres.notices[-1]
 
 
 @pytest.mark.services
 def test_a_worker_that_nobody_replaced_goes_on_after_a_lost_connection(on_postgres, postgres, monkeypatch):
     monkeypatch.setattr("tuner.storage.claims._BEAT_S", 0.1)
-    (ledger, first), (_, second) = on_postgres(), on_postgres()
+    (handle, first), (_, second) = on_postgres(), on_postgres()
     with first, first.alone("confirmation", None), first.claiming("trial", "mine"):
         postgres.disconnect_all()
-        ledger.write("verdict", "kept", patient=False)
+        handle.write("verdict", "kept", patient=False)
         until(lambda: second.of_others("trial"), seconds=10)
         assert not is_free(second)
-    assert ledger.read().attributes["verdict"] == "kept" and second.abandoned("trial") == []
+    assert handle.read().attributes["verdict"] == "kept" and second.abandoned("trial") == []
 
 
 @pytest.mark.services

@@ -19,7 +19,7 @@ from objectives.workloads.feed import Feed
 from search_spaces.knob import Range
 from tuner.experiment.schema import RequireSection
 from tuner.records.fingerprint import current_study, describe_study, set_up, study_name, written_workload
-from tuner.records.study_record import Stored
+from tuner.records.study_record import StudyRecord
 
 IMAGE = "sha256:1234"
 PROGRAM = ProgramWorkload(
@@ -232,6 +232,6 @@ def test_each_thing_that_shapes_built_state_gives_another():
 
 def test_the_latest_generation_is_resumed(made):
     name = study_name(made(), "docker", IMAGE)
-    studies = [Stored(each, {}) for each in (name, f"{name}/2", "job/docker/another")]
+    studies = [StudyRecord(each, {}) for each in (name, f"{name}/2", "job/docker/another")]
     assert current_study(studies, made(), "docker", IMAGE) == f"{name}/2"
     assert current_study(studies, made(), "docker", "other") == study_name(made(), "docker", "other") != name

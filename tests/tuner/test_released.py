@@ -13,13 +13,13 @@ from flink_config.files import read_config
 from objectives.surrogate import SurrogateRunner
 from objectives.workloads.builtin import Shape, window_aggregate
 from tests.tuner.worlds import BLOOM, filter_helps
-from tuner.fleet.schedule_state import read_journals
+from tuner.fleet.schedule_state import read_schedule_states
 from tuner.records import fingerprint
 from tuner.records.context import FORMAT
 from tuner.records.fingerprint import current_study, old_set_up, old_written_workload, study_name
-from tuner.records.study_record import Stored
+from tuner.records.study_record import StudyRecord
 from tuner.storage.catalogue import all_jobs
-from tuner.storage.client import Store
+from tuner.storage.client import StorageClient
 
 RELEASED = Path(__file__).with_name("released")
 CASES = [json.loads(line) for line in (RELEASED / "fingerprints-0.1.0.jsonl").read_text("utf-8").splitlines()]
@@ -52,7 +52,10 @@ def night(cli, printed, scripted, no_mlflow, monkeypatch, tmp_path):
         monkeypatch.setattr("tuner.fleet.growth.from_url", lambda *_: load)
         done = cli("run", f"{job}.yaml", "--scheduled", "--json")
         assert done.code == 0, done.err
-        done.trials, done.journal = len(runners[0].asked), read_journals(Store(tmp_path / "home", None))[job]
+        done.trials, done.schedule_state = (
+            len(runners[0].asked),
+            read_schedule_states(StorageClient(tmp_path / "home", None))[job],
+        )
         return done
 
     return run
@@ -68,7 +71,7 @@ def part_of(now, then):
 
 
 def study_names(tmp_path):
-    return {each.name for studies in all_jobs(Store(tmp_path / "home", None)).values() for each in studies}
+    return {each.name for studies in all_jobs(StorageClient(tmp_path / "home", None)).values() for each in studies}
 
 
 def edit(path, old, new):
@@ -81,14 +84,14 @@ def test_every_fingerprint_of_the_release_is_recognised(printed, experiment, cas
     made = experiment(f"name: case\n{case['experiment']}")
     for runner, identity in (IDENTITIES | {"surrogate": SurrogateRunner(made.job).identity()}).items():
         name = case["names"][runner]
-        assert current_study([Stored(name, {})], made, runner, identity) == name
+        assert current_study([StudyRecord(name, {})], made, runner, identity) == name
         assert old_set_up(made, runner, identity) == case["set_up"][runner]
     assert old_written_workload(made.spec) == case["journal"]
 
 
 def test_an_old_study_is_not_resumed_by_another_set_up(experiment, monkeypatch):
     made = experiment(f"name: case\n{CASES[0]['experiment']}")
-    studies = [Stored(CASES[0]["names"]["docker"], {})]
+    studies = [StudyRecord(CASES[0]["names"]["docker"], {})]
     assert current_study(studies, made, "docker", "sha256:5678") == study_name(made, "docker", "sha256:5678")
 
     described = fingerprint.describe_workload(made.job.workload)
@@ -150,14 +153,18 @@ def test_a_scheduled_run_sees_no_drift_and_keeps_the_growth(night, printed, tmp_
     names = study_names(tmp_path)
     for _ in range(2):
         done = night()
-        assert (done.trials, done.journal.drift, done.journal.study) == (1, [], ORDERS)
-        assert (done.journal.growth.rate, done.journal.growth.state, done.journal.format) == (1.5, 2, FORMAT)
+        assert (done.trials, done.schedule_state.drift, done.schedule_state.study) == (1, [], ORDERS)
+        assert (done.schedule_state.growth.rate, done.schedule_state.growth.state, done.schedule_state.format) == (
+            1.5,
+            2,
+            FORMAT,
+        )
     assert done.json["rate_eps"] == printed["orders"]["rate_eps"] and study_names(tmp_path) == names
 
 
 def test_a_schedule_starts_on_a_study_that_was_run_by_hand(night):
     done = night("counter", headroom_mib=500)
-    assert (done.trials, done.journal.drift, done.journal.study) == (1, [], COUNTER)
+    assert (done.trials, done.schedule_state.drift, done.schedule_state.study) == (1, [], COUNTER)
 
 
 def test_merged_advice_and_reordered_keys_are_no_drift(night, cli, tmp_path):
@@ -169,25 +176,40 @@ def test_merged_advice_and_reordered_keys_are_no_drift(night, cli, tmp_path):
         "bloom_filter: [false, true], preset: core",
     )
     for done in (first, night()):
-        assert (done.trials, done.journal.drift, done.journal.merged, done.journal.study) == (1, [], True, ORDERS)
+        assert (done.trials, done.schedule_state.drift, done.schedule_state.merged, done.schedule_state.study) == (
+            1,
+            [],
+            True,
+            ORDERS,
+        )
 
 
 def test_real_drift_is_named_alone(night, tmp_path):
     edit(tmp_path / "deployment.yaml", "flink:1.20", "flink:1.20.1")
     done = night()
-    assert (done.journal.drift, done.journal.growth.rate) == (["image"], 1.5) and done.journal.study != ORDERS
+    assert (done.schedule_state.drift, done.schedule_state.growth.rate) == (
+        ["image"],
+        1.5,
+    ) and done.schedule_state.study != ORDERS
 
 
 def test_the_generation_after_an_old_one_is_followed(night):
     worse = night("counter", headroom_mib=300)
-    assert worse.journal.drift == ["headroom -10%"] and not worse.journal.study.startswith(COUNTER)
-    assert night("counter", headroom_mib=300).journal.study == worse.journal.study
+    assert worse.schedule_state.drift == ["headroom -10%"] and not worse.schedule_state.study.startswith(COUNTER)
+    assert night("counter", headroom_mib=300).schedule_state.study == worse.schedule_state.study
 
 
 def test_a_scripts_study_drifts_once_and_keeps_its_journal(night, monkeypatch):
     planned = replace(window_aggregate(Shape(1000)), digest="of a script")
     monkeypatch.setattr("tuner.experiment.workload.load_sql_workload", lambda *_, **__: planned)
-    # A tenth more is no drift, and a journal that had been started anew would hold it.
+    # A tenth more is no drift, and a state that had been started anew would hold it.
     first, second = (night("totals", live=(4400, 1000), headroom_mib=500) for _ in range(2))
-    assert (first.journal.drift, first.journal.load.rate) == (["workload"], 1000) and "Starting warm" in first.err
-    assert (second.trials, second.journal.drift, second.journal.study) == (1, [], first.journal.study)
+    assert (first.schedule_state.drift, first.schedule_state.load.rate) == (
+        ["workload"],
+        1000,
+    ) and "Starting warm" in first.err
+    assert (second.trials, second.schedule_state.drift, second.schedule_state.study) == (
+        1,
+        [],
+        first.schedule_state.study,
+    )

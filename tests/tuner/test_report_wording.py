@@ -6,7 +6,7 @@ from flink_config import keys
 from objectives.measurement import MemorySample
 from tuner.report.page import report_html
 from tuner.report.text import diff_lines
-from tuner.storage.client import Store
+from tuner.storage.client import StorageClient
 from tuner.storage.home import home_folder
 from tuner.study.answers import standing_result
 
@@ -19,7 +19,7 @@ def test_the_origin_of_todays_value_and_of_the_headroom(cli, job_file, scripted)
     scripted(*(GOOD | memory | {"latency_p99_ms": each} for each in (900, 100)))
     flink = f"flink: {{{keys.PREDEFINED}: SPINNING_DISK_OPTIMIZED_HIGH_MEM}}"
     cli("run", job_file(f"{flink}\nsearch: {{preset: core, block_size: 8k, managed_fraction: 0.45}}"), "--trials", 2)
-    _, result = standing_result(Store(home_folder(), None), "job", None)
+    _, result = standing_result(StorageClient(home_folder(), None), "job", None)
     assert f"+ {keys.ROCKSDB}block.blocksize: 8k  # from predefined-options: 128k" in diff_lines(result)
     assert f"+ {keys.MANAGED_FRACTION}: 0.45  # default: 0.4" in diff_lines(result)
     assert "With today's settings that part was 123 MiB." in report_html(result)

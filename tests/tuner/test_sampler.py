@@ -16,7 +16,7 @@ from tuner.records.trial import DIRECTIONS, Entry
 from tuner.search.distributions import distributions
 from tuner.search.gain import expected_gain
 from tuner.search.guided import GuidedSampler
-from tuner.search.model_fitter import Guide
+from tuner.search.model_fitter import ModelFitter
 from tuner.search.proposals import Proposer
 
 JOB = "name: x\nworkload: {builtin: deduplication, rate: 500}\nsearch: {preset: core, bloom_filter: [false, true]}"
@@ -48,23 +48,23 @@ def loaded(experiment):
 def trials(loaded, count, alter=lambda m, point, number: {}):
     """The surrogate's own predictions, altered, as if they had been measured."""
     runner, entries = SurrogateRunner(loaded.job), []
-    for number, point in enumerate([{}, *Guide(loaded).pool[0][: count - 1]]):
+    for number, point in enumerate([{}, *ModelFitter(loaded).pool[0][: count - 1]]):
         m = runner.measure(setting_at(loaded, point).options, 500)
         m = loaded.job.require.judge(m.model_copy(update=alter(m, point, number)))
         entries.append(Entry(**dict(m), number=number, params=point, is_baseline=not point))
     return entries
 
 
-def filter_effect(guide, entries):
-    batch = [setting_at(guide.experiment, {"bloom_filter": each}).options for each in (False, True)]
-    return float(np.exp(np.diff(guide.belief(entries)[0].about(guide.geometry.place(batch))["latency"].mean))[0])
+def filter_effect(fitter, entries):
+    batch = [setting_at(fitter.experiment, {"bloom_filter": each}).options for each in (False, True)]
+    return float(np.exp(np.diff(fitter.job_model(entries)[0].about(fitter.geometry.place(batch))["latency"].mean))[0])
 
 
 def test_trust_in_a_wrong_surrogate_fades(loaded):
     def trust(power):
         entries = trials(loaded, 25, lambda m, *_: {"capacity_eps": 9000 * (m.capacity_eps / 9000) ** power})
-        guide = Guide(loaded)
-        believed = guide.belief(entries)[0].about(guide.pool[1])["capacity"]
+        fitter = ModelFitter(loaded)
+        believed = fitter.job_model(entries)[0].about(fitter.pool[1])["capacity"]
         return np.polyfit(believed.hints[:, 0], believed.mean, 1)[0]
 
     assert trust(1) > 0.7 and trust(-1) < 0
@@ -80,20 +80,22 @@ def test_a_faster_machine_is_not_taken_for_a_better_setting(loaded):
             "capacity_eps": 4000 * (1 + fast),
         }
 
-    assert filter_effect(Guide(loaded), trials(loaded, 25, alter)) == pytest.approx(1, abs=0.15)
+    assert filter_effect(ModelFitter(loaded), trials(loaded, 25, alter)) == pytest.approx(1, abs=0.15)
 
 
 def test_it_starts_warm_from_an_earlier_study(loaded):
     earlier = trials(loaded, 20, lambda m, point, _: {"latency_p99_ms": 900 if point.get("bloom_filter") else 100})
     baseline = trials(loaded, 1)
-    assert filter_effect(Guide(loaded), baseline) <= 1 and filter_effect(Guide(loaded, earlier), baseline) > 2
+    assert (
+        filter_effect(ModelFitter(loaded), baseline) <= 1 and filter_effect(ModelFitter(loaded, earlier), baseline) > 2
+    )
 
 
 def test_it_keeps_away_from_what_other_workers_are_running(loaded):
-    guide, entries, pending = Guide(loaded), trials(loaded, 6), []
+    fitter, entries, pending = ModelFitter(loaded), trials(loaded, 6), []
 
     def propose(running):
-        return Proposer(loaded, lambda _: GuidedSampler(guide, 0), 0).propose(entries, running).params
+        return Proposer(loaded, lambda _: GuidedSampler(fitter, 0), 0).propose(entries, running).params
 
     for _ in range(3):
         pending.append(propose(pending))
@@ -104,13 +106,13 @@ def test_it_keeps_away_from_what_other_workers_are_running(loaded):
 
 def test_it_learns_to_stay_feasible(loaded):
     entries = trials(loaded, 14, lambda m, point, _: {"capacity_eps": 300 if point.get("bloom_filter") else 2000})
-    guide = Guide(loaded)
+    fitter = ModelFitter(loaded)
     for seed in range(3):
-        assert not Proposer(loaded, lambda s: GuidedSampler(guide, s), seed).propose(entries).params["bloom_filter"]
+        assert not Proposer(loaded, lambda s: GuidedSampler(fitter, s), seed).propose(entries).params["bloom_filter"]
 
 
 def test_it_serves_a_plain_optuna_study(loaded):
-    study = optuna.create_study(directions=DIRECTIONS, sampler=GuidedSampler(Guide(loaded), 0))
+    study = optuna.create_study(directions=DIRECTIONS, sampler=GuidedSampler(ModelFitter(loaded), 0))
     for entry in trials(loaded, 2):
         trial = study.ask(distributions(loaded.space))
         trial.set_user_attr("entry", entry.model_dump(mode="json"))
@@ -135,7 +137,7 @@ def test_each_codec_is_tried_early(cli, job_file, scripted, no_mlflow):
 
 
 def test_layouts_are_alike_in_the_levels_that_share_a_codec(loaded):
-    geometry = Guide(loaded).geometry
+    geometry = ModelFitter(loaded).geometry
     names = ("lz4", "lz4-zstd", "none-lz4-zstd", "snappy")
     placed = geometry.place([setting_at(loaded, {"compression": name}).options for name in names])
     column = [knob.name for knob in geometry.knobs].index("compression")

@@ -13,7 +13,7 @@ from tests.tuner.worlds import BLOOM, filter_helps
 from tuner.experiment import experiment_of
 from tuner.experiment.document import Document
 from tuner.fleet.growth import grown
-from tuner.fleet.schedule_state import Journal, Load
+from tuner.fleet.schedule_state import Load, ScheduleState
 from tuner.live.production import Production
 from tuner.storage.home import only_scheduled_run
 from tuner.tracking.tracker import Tracker
@@ -190,7 +190,7 @@ def test_a_run_that_overlaps_another_of_its_job_is_skipped(cli, job_file, tmp_pa
 
 def test_a_run_that_was_killed_is_told_by_the_next(night, hook, monkeypatch):
     def world(*_):
-        patch.setattr("tuner.fleet.scheduled.write_journal", lambda *_: None)  # as after kill -9
+        patch.setattr("tuner.fleet.scheduled.write_schedule_state", lambda *_: None)  # as after kill -9
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
@@ -211,7 +211,7 @@ def test_a_budget_that_no_confirmation_fits_is_a_failure(night, hook):
 def test_a_job_with_its_own_source_grows_only_in_the_capacity_that_it_needs(tmp_path, rate, require):
     (tmp_path / "e.yaml").write_text(f"name: x\nworkload: {{jar: 'local:///job.jar'{rate}}}\nrequire: {require}")
     document = Document(tmp_path / "e.yaml")
-    document.spec = grown(document.spec, Journal(growth=Load(rate=1.5)), 2 << 30)
+    document.spec = grown(document.spec, ScheduleState(growth=Load(rate=1.5)), 2 << 30)
     made = experiment_of(document)
     assert made.rate == (1000 if rate else None)
     assert made.job.require.needed_capacity_eps(1000) == pytest.approx(1800)

@@ -10,8 +10,8 @@ import optuna
 import pytest
 
 from tests.tuner.worlds import SEARCH, filter_helps
-from tuner.storage.client import Store
-from tuner.storage.study_handle import Ledger
+from tuner.storage.client import StorageClient
+from tuner.storage.study_handle import StudyHandle
 
 _HEAVY_IMPORTS = """
 import atexit, sys
@@ -33,21 +33,21 @@ def test_reading_after_a_run_needs_no_heavy_library(cli, job_file, scripted, no_
 
 @pytest.mark.parametrize("journal_mode", ["delete", "wal"])
 def test_every_commit_is_seen_even_if_the_files_size_and_time_stay(tmp_path, journal_mode):
-    writer, file = Ledger(Store(tmp_path, None), "job/docker/0"), tmp_path / "studies.db"
+    writer, file = StudyHandle(StorageClient(tmp_path, None), "job/docker/0"), tmp_path / "studies.db"
     with closing(sqlite3.connect(file)) as database:
         database.execute(f"PRAGMA journal_mode = {journal_mode}")
-    lasting = Ledger(Store(tmp_path, None, for_reading=True), writer.name)
+    lasting = StudyHandle(StorageClient(tmp_path, None, for_reading=True), writer.name)
     for value in "abc":
         writer.write("verdict", value)
         os.utime(file, ns=(0, 0))
-        fresh = Ledger(Store(tmp_path, None, for_reading=True), writer.name)
+        fresh = StudyHandle(StorageClient(tmp_path, None, for_reading=True), writer.name)
         assert fresh.read().attributes == lasting.read().attributes == {"verdict": value}
 
 
 def test_new_trials_are_seen_and_a_damaged_snapshot_is_taken_again(cli, job_file, no_mlflow, tmp_path):
     cli("run", job_file("runner: surrogate"), "--trials", 2)
     study = optuna.load_study(study_name=None, storage=f"sqlite:///{tmp_path}/home/studies.db")
-    reader = Ledger(Store(tmp_path / "home", None, for_reading=True), study.study_name)
+    reader = StudyHandle(StorageClient(tmp_path / "home", None, for_reading=True), study.study_name)
     ran = cli("run", "job.yaml", "--trials", 3, "--json").json
     assert [entry.token for entry in reader.refresh()] == [each["token"] for each in ran["trials"]]
     studies, trials = sorted((tmp_path / "home/studies.snapshot").iterdir())

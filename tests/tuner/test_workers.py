@@ -14,8 +14,8 @@ from tests.services import PASSWORD, MlflowServer, Postgres, logged_trials, unti
 from tests.tuner.worlds import SEARCH, figures, filter_helps
 from tuner.storage.catalogue import studies_of
 from tuner.storage.claims import Claims
-from tuner.storage.client import Store
-from tuner.storage.study_handle import Ledger
+from tuner.storage.client import StorageClient
+from tuner.storage.study_handle import StudyHandle
 
 
 @pytest.mark.services
@@ -72,7 +72,7 @@ def test_one_worker_confirms_at_a_time(cli, job_file, scripted, no_mlflow, tmp_p
 
     scripted(world=filter_helps())
     cli("run", job_file(SEARCH), "--trials", 5)
-    other = Claims(Ledger(Store(tmp_path / "home", None), only_study(tmp_path).study_name), math.inf)
+    other = Claims(StudyHandle(StorageClient(tmp_path / "home", None), only_study(tmp_path).study_name), math.inf)
     with other.alone("confirmation", None):
         waiting = confirming()
     assert waiting.json["verdict"] == "unconfirmed" and "Another worker is confirming" in waiting.err
@@ -85,10 +85,10 @@ def test_a_run_whose_confirmation_was_taken_over_says_so_and_leaves_it(
 ):
     def world(options, runner):
         postgres.disconnect_all()
-        store = Store(tmp_path, None)
-        ledger = Ledger(store, studies_of(store, "job")[0].name)
-        with Claims(ledger, math.inf).alone("confirmation", lambda: None):
-            ledger.write("confirmations", [])
+        store = StorageClient(tmp_path, None)
+        handle = StudyHandle(store, studies_of(store, "job")[0].name)
+        with Claims(handle, math.inf).alone("confirmation", lambda: None):
+            handle.write("confirmations", [])
         return filter_helps()(options, runner)
 
     with Postgres() as postgres:
@@ -98,7 +98,7 @@ def test_a_run_whose_confirmation_was_taken_over_says_so_and_leaves_it(
         scripted(world=world)
         late = cli("run", "job.yaml", "--trials", 5, "--confirm", "--json")
         assert (late.code, late.json["verdict"]) == (0, "unconfirmed") and "took over its work" in late.err
-        assert studies_of(Store(tmp_path, None), "job")[0].confirmations == []
+        assert studies_of(StorageClient(tmp_path, None), "job")[0].confirmations == []
 
 
 def test_unlike_hardware_is_not_mixed(cli, job_file, scripted, no_mlflow, monkeypatch):
@@ -120,7 +120,7 @@ def test_a_trial_that_the_storage_did_not_take_is_stored_by_the_next_run(
 
     def world(options, runner):
         if len(runner.asked) == 2:
-            patch.setattr(Store, "ask", refuse)
+            patch.setattr(StorageClient, "ask", refuse)
         return figures(10 * len(runner.asked))
 
     with monkeypatch.context() as patch:

@@ -41,12 +41,12 @@ def apply(
     """Print the recommendation as a diff of FILE, or write it."""
     from flink_config.edit import EDITABLE_KINDS, cautions, edited, snippet
     from tuner.result.applying import changes_for, chosen_entry, findings_after, is_confirmed, require_tried_limit
-    from tuner.storage.client import Store
+    from tuner.storage.client import StorageClient
     from tuner.storage.home import home_folder
     from tuner.study.answers import standing_result
     from tuner.study.target import mismatch, studied_config
 
-    context, result = standing_result(Store(home_folder(), storage, for_reading=True), name, runner)
+    context, result = standing_result(StorageClient(home_folder(), storage, for_reading=True), name, runner)
     config, resource = studied_config(file, context, resource)
     if result.verdict == "infeasible":
         typer.echo(

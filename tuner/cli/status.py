@@ -12,10 +12,10 @@ def status(storage: Storage = None, json: Json = False) -> None:
     """Print every job's last run, verdict, gain, headroom and drift."""
     from tuner.cli.tables import console, plain_table
     from tuner.fleet.status import job_statuses
-    from tuner.storage.client import Store
+    from tuner.storage.client import StorageClient
     from tuner.storage.home import home_folder
 
-    jobs = job_statuses(Store(home_folder(), storage, for_reading=True))
+    jobs = job_statuses(StorageClient(home_folder(), storage, for_reading=True))
     if json:
         typer.echo(dumps([job.model_dump(mode="json") for job in jobs], indent=2))
         return

@@ -34,7 +34,7 @@ def trial(
     from tuner.result import figure_text
     from tuner.result.caveats import measurement_notes
     from tuner.storage.catalogue import studies_of
-    from tuner.storage.client import Store
+    from tuner.storage.client import StorageClient
     from tuner.storage.home import home_folder
     from tuner.study.runners import settle_pace
     from tuner.study.subject import subject_of
@@ -45,8 +45,8 @@ def trial(
     measurements = []
     progress = TrialProgress(repeat)
 
-    def prepare() -> tuple["Runner", Store]:
-        return shown_runner(runner_name, job, progress, unisolated=no_isolation), Store(home_folder(), storage)
+    def prepare() -> tuple["Runner", StorageClient]:
+        return shown_runner(runner_name, job, progress, unisolated=no_isolation), StorageClient(home_folder(), storage)
 
     with ExitStack() as held:
         take_machine(held, runner_name, f"a trial of {experiment.spec.name}", prepare)

@@ -14,7 +14,7 @@ from tuner.fleet.scheduled import ScheduledRun
 from tuner.records.fingerprint import current_study
 from tuner.result.conclusion import Result
 from tuner.storage.catalogue import studies_of
-from tuner.storage.client import Store
+from tuner.storage.client import StorageClient
 from tuner.storage.home import home_folder
 from tuner.study.running import Request, record_subject, run_study
 
@@ -59,15 +59,15 @@ class Work:
     def _check(self) -> None:
         """The runner and the store are made again after the wait, when the deadline is known."""
         self._new_runner(self._experiment)
-        Store(home_folder(), self.storage_url)
+        StorageClient(home_folder(), self.storage_url)
 
     @cached_property
     def _experiment(self) -> Experiment:
         return experiment_of(self.document)
 
     @cached_property
-    def _store(self) -> Store:
-        return Store(home_folder(), self.storage_url, self.progress.notice, self.progress.deadline_s)
+    def _store(self) -> StorageClient:
+        return StorageClient(home_folder(), self.storage_url, self.progress.notice, self.progress.deadline_s)
 
     def _new_runner(self, experiment: Experiment) -> Runner:
         return shown_runner(self.runner_name, experiment.job, self.progress, unisolated=self.unisolated)

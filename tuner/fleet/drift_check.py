@@ -7,7 +7,7 @@ from objectives.measurement import Measurement
 from objectives.runner import MeasuringRunner, Runner
 from tuner.experiment import Experiment
 from tuner.experiment.schema import ConfirmSection
-from tuner.fleet.schedule_state import Journal
+from tuner.fleet.schedule_state import ScheduleState
 from tuner.fleet.worsening import did_worse, worsening
 from tuner.records import machine_speed
 from tuner.records.context import Context
@@ -16,19 +16,19 @@ from tuner.records.setting import Setting
 from tuner.result.applying import differences
 from tuner.result.conclusion import Result
 from tuner.storage.catalogue import record_failure
-from tuner.storage.study_handle import Ledger
+from tuner.storage.study_handle import StudyHandle
 from tuner.study.listener import Listener
 from tuner.study.retrying import attempts, unbroken
 
 
-def changed_set_up(experiment: Experiment, identity: str, context: Context, journal: Journal) -> list[str]:
+def changed_set_up(experiment: Experiment, identity: str, context: Context, schedule_state: ScheduleState) -> list[str]:
     """Names what differs from the study's set-up. Merging the recommendation changes the config, and is no drift."""
     now, old = set_up(experiment, identity), old_set_up(experiment, context.runner, identity)
     # Remembered, because a fingerprint of 0.1.0 matches only until the file's keys are put in another order.
-    journal.translated |= {each: now[part] for part, each in old.items() if context.set_up.get(part) == each}
-    then = {part: journal.translated.get(each, each) for part, each in context.set_up.items()}
+    schedule_state.translated |= {each: now[part] for part, each in old.items() if context.set_up.get(part) == each}
+    then = {part: schedule_state.translated.get(each, each) for part, each in context.set_up.items()}
     changed = [part for part in now if then.get(part) != now[part]]
-    if "config" in changed and journal.merged:
+    if "config" in changed and schedule_state.merged:
         changed.remove("config")
     return changed
 
@@ -40,10 +40,10 @@ def is_merged(experiment: Experiment, context: Context, result: Result) -> bool:
 
 
 def changed_behaviour(
-    experiment: Experiment, runner: Runner, result: Result, ledger: Ledger, listener: Listener
+    experiment: Experiment, runner: Runner, result: Result, handle: StudyHandle, listener: Listener
 ) -> list[str]:
     """Measures the standing recommendation, or else the nearest miss. A failure is put on record, and withdraws it."""
-    then, context = result.recommended or result.nearest_miss or result.baseline, ledger.read().context
+    then, context = result.recommended or result.nearest_miss or result.baseline, handle.read().context
     assert context
     if then.source == "predicted":
         return []
@@ -69,7 +69,7 @@ def changed_behaviour(
     *_, last = attempts(look, doubt, listener.notice)
     now, found = last.result, cause(last.result)
     if result.recommended and found and (machine_speed.died(now) or (then.feasible and not now.feasible)):
-        record_failure(ledger, Setting.of(then), now, "a drift check")
+        record_failure(handle, Setting.of(then), now, "a drift check")
     elif result.recommended and not found and did_worse(now, then):
         listener.notice("The recommendation did worse, on a machine that is slower than it was. That is not drift.")
     return [found] if found else []

@@ -11,7 +11,7 @@ from tuner.experiment.program_workload import DEFAULT_PREFILL_S
 from tuner.experiment.schema import ExperimentFile
 from tuner.experiment.units import Share
 from tuner.experiment.workload import DEFAULT_STATE_SHARE
-from tuner.fleet.schedule_state import Journal, Load
+from tuner.fleet.schedule_state import Load, ScheduleState
 from tuner.live.live_job import from_url
 from tuner.records.fingerprint import old_written_workload, written_workload
 
@@ -22,13 +22,18 @@ UNREAD = "live job unread"
 _LOW_FOR_S = 4 * 86400
 
 
-def follow_live_job(document: Document, journal: Journal, on_notice: Callable[[str], None]) -> list[str]:
-    """Updates `journal`, and names what has drifted."""
+def follow_live_job(document: Document, schedule_state: ScheduleState, on_notice: Callable[[str], None]) -> list[str]:
+    """Updates `schedule_state`, and names what has drifted."""
     schedule, written = document.spec.schedule, written_workload(document.spec)
     # Whoever edits the workload sizes it anew.
-    if journal.workload not in (written, old_written_workload(document.spec)):
-        journal.load, journal.growth, journal.rate_eps, journal.low_since_s = Load(), Load(), None, {}
-    journal.workload = written
+    if schedule_state.workload not in (written, old_written_workload(document.spec)):
+        schedule_state.load, schedule_state.growth, schedule_state.rate_eps, schedule_state.low_since_s = (
+            Load(),
+            Load(),
+            None,
+            {},
+        )
+    schedule_state.workload = written
     if not (schedule and schedule.live):
         return []
     try:
@@ -39,27 +44,27 @@ def follow_live_job(document: Document, journal: Journal, on_notice: Callable[[s
     drifted = []
     # What one TaskManager has to carry: a job that doubles both its rate and its parallelism has not drifted.
     for name, whole in (("rate", live.rate_eps), ("state", live.state_bytes)):
-        now, then = whole and whole * live.taskmanager_share, getattr(journal.load, name)
+        now, then = whole and whole * live.taskmanager_share, getattr(schedule_state.load, name)
         low = now and then and now / then <= 1 / DRIFT_FACTOR
-        if low and time.time() - journal.low_since_s.setdefault(name, time.time()) < _LOW_FOR_S:
+        if low and time.time() - schedule_state.low_since_s.setdefault(name, time.time()) < _LOW_FOR_S:
             continue
-        journal.low_since_s.pop(name, None)
+        schedule_state.low_since_s.pop(name, None)
         if now and then and not 1 / DRIFT_FACTOR < now / then < DRIFT_FACTOR:
             drifted.append(f"{name} {now / then - 1:+.0%}")
-            setattr(journal.growth, name, (getattr(journal.growth, name) or 1) * now / then)
+            setattr(schedule_state.growth, name, (getattr(schedule_state.growth, name) or 1) * now / then)
         elif then:
             continue
-        setattr(journal.load, name, now)
+        setattr(schedule_state.load, name, now)
     return drifted
 
 
-def grown(spec: ExperimentFile, journal: Journal, limit_bytes: int) -> ExperimentFile:
+def grown(spec: ExperimentFile, schedule_state: ScheduleState, limit_bytes: int) -> ExperimentFile:
     """A job's own source and a savepoint cannot be made to grow. For such a source, the required capacity does."""
     update: dict[str, object] = {}
-    section, require, growth = spec.workload, spec.require, journal.growth
+    section, require, growth = spec.workload, spec.require, schedule_state.growth
     own_source = bool(section.jar or section.pyflink)
     # Not a larger share of the capacity, which no setting of today's could ever meet.
-    rate = section.rate if isinstance(section.rate, float) else journal.rate_eps
+    rate = section.rate if isinstance(section.rate, float) else schedule_state.rate_eps
     if growth.rate and own_source:
         needed = require.capacity
         needed = Share(needed.fraction * growth.rate) if isinstance(needed, Share) else needed * growth.rate

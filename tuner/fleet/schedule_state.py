@@ -7,8 +7,8 @@ from pydantic import BaseModel
 
 from flink_config.errors import InputError
 from tuner.records.context import FORMAT
-from tuner.storage.client import Store
-from tuner.storage.study_handle import Ledger
+from tuner.storage.client import StorageClient
+from tuner.storage.study_handle import StudyHandle
 
 if TYPE_CHECKING:
     from optuna.storages import RDBStorage
@@ -24,7 +24,7 @@ class Load(BaseModel):
     state: float | None = None
 
 
-class Journal(BaseModel):
+class ScheduleState(BaseModel):
     format: int = FORMAT
     ran_s: float | None = None
     drift: list[str] | None = None  # None until a check has ended
@@ -46,7 +46,7 @@ class Journal(BaseModel):
     told_withdrawal_s: float = 0.0  # when the advice was given whose withdrawal it has had
 
 
-def read_journals(store: Store, only: str | None = None) -> dict[str, Journal]:
+def read_schedule_states(store: StorageClient, only: str | None = None) -> dict[str, ScheduleState]:
     def attributes(storage: "RDBStorage") -> dict[str, Any]:
         with suppress(KeyError):
             return storage.get_study_user_attrs(storage.get_study_id_from_name(_STUDY))
@@ -55,8 +55,8 @@ def read_journals(store: Store, only: str | None = None) -> dict[str, Journal]:
     stored = {key: each for key, each in store.ask(attributes).items() if only is None or key == _PREFIX + only}
     if any(each["format"] > FORMAT for each in stored.values()):
         raise InputError("The storage was written by a newer flink-tuner. Upgrade to open it.")
-    return {key.removeprefix(_PREFIX): Journal.model_validate(each) for key, each in stored.items()}
+    return {key.removeprefix(_PREFIX): ScheduleState.model_validate(each) for key, each in stored.items()}
 
 
-def write_journal(store: Store, job: str, journal: Journal) -> None:
-    Ledger(store, _STUDY).write(_PREFIX + job, journal.model_copy(update={"format": FORMAT}))
+def write_schedule_state(store: StorageClient, job: str, schedule_state: ScheduleState) -> None:
+    StudyHandle(store, _STUDY).write(_PREFIX + job, schedule_state.model_copy(update={"format": FORMAT}))

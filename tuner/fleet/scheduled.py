@@ -15,14 +15,14 @@ from tuner.experiment.baseline import load_baseline
 from tuner.experiment.document import Document
 from tuner.fleet.drift_check import changed_behaviour, changed_set_up, is_merged
 from tuner.fleet.growth import UNREAD, follow_live_job, grown
-from tuner.fleet.schedule_state import Journal, read_journals, write_journal
+from tuner.fleet.schedule_state import ScheduleState, read_schedule_states, write_schedule_state
 from tuner.fleet.webhook import Webhook
 from tuner.records.fingerprint import current_study, generation, study_name
-from tuner.records.study_record import Stored
+from tuner.records.study_record import StudyRecord
 from tuner.result.conclusion import Result
 from tuner.storage.catalogue import studies_of
-from tuner.storage.client import Store
-from tuner.storage.study_handle import Ledger
+from tuner.storage.client import StorageClient
+from tuner.storage.study_handle import StudyHandle
 from tuner.study.answers import result_of, standing_of
 from tuner.study.listener import Listener
 from tuner.study.mirror import catch_up
@@ -36,79 +36,88 @@ class ScheduledRun:
     document: Document
     request: Request
     listener: Listener
-    open_store: Callable[[], Store]
+    open_store: Callable[[], StorageClient]
     new_runner: Callable[[Experiment], Runner]
 
     def run(self) -> Result:
         spec = self.document.spec
-        self._webhook, self._journal = Webhook(spec.name, spec.schedule, self.listener.notice), Journal()
+        self._webhook, self._schedule_state = Webhook(spec.name, spec.schedule, self.listener.notice), ScheduleState()
         with self._telling_failures():
             self._store = self.open_store()
-            self._journal = journal = read_journals(self._store, spec.name).get(spec.name, Journal())
-        if journal.under_way:
+            self._schedule_state = schedule_state = read_schedule_states(self._store, spec.name).get(
+                spec.name, ScheduleState()
+            )
+        if schedule_state.under_way:
             self._failed("The run before this one was killed, or its machine went away. This one goes on from there.")
-        journal.ran_s, journal.under_way = time.time(), True
+        schedule_state.ran_s, schedule_state.under_way = time.time(), True
         try:
             with self._telling_failures():
-                write_journal(self._store, spec.name, journal)
+                write_schedule_state(self._store, spec.name, schedule_state)
                 result, failure = self._check_and_study()
             self._tell(result, failure)
         finally:
-            journal.under_way = False
+            schedule_state.under_way = False
             with suppress(MachineError):
-                write_journal(self._store, spec.name, journal)
+                write_schedule_state(self._store, spec.name, schedule_state)
         return result
 
     def _check_and_study(self) -> tuple[Result, str | None]:
-        document, journal, store, job = self.document, self._journal, self._store, self.document.spec.name
-        live = follow_live_job(document, journal, self.listener.notice)
-        document.spec = grown(document.spec, journal, load_baseline(document).container.memory_bytes)
+        document, schedule_state, store, job = self.document, self._schedule_state, self._store, self.document.spec.name
+        live = follow_live_job(document, schedule_state, self.listener.notice)
+        document.spec = grown(document.spec, schedule_state, load_baseline(document).container.memory_bytes)
         experiment = experiment_of(document)
         runner = self.new_runner(experiment)
         studies = studies_of(store, job, self.request.runner_name)
         name, causes = current_study(studies, experiment, self.request.runner_name, runner.identity()), []
 
         # A run by hand in between does not hide the study that the schedule follows.
-        last = next((each for each in studies if each.name == name == journal.study), next(reversed(studies), None))
+        last = next(
+            (each for each in studies if each.name == name == schedule_state.study), next(reversed(studies), None)
+        )
         if last and last.context:
-            ledger = Ledger(store, last.name)
-            result = result_of(ledger) if ledger.entries else None
-            journal.merged = result is not None and is_merged(experiment, last.context, result)
-            changed = changed_set_up(experiment, runner.identity(), last.context, journal)
+            handle = StudyHandle(store, last.name)
+            result = result_of(handle) if handle.entries else None
+            schedule_state.merged = result is not None and is_merged(experiment, last.context, result)
+            changed = changed_set_up(experiment, runner.identity(), last.context, schedule_state)
             # An edit that leads to the same study, such as 64mb for 64m, has changed no trial.
             causes = [] if last.name == name else changed
-            if result and not causes and (journal.merged or last.name == name) and self._is_complete(last, result):
-                causes = changed_behaviour(experiment, runner, result, ledger, self.listener)
+            if (
+                result
+                and not causes
+                and (schedule_state.merged or last.name == name)
+                and self._is_complete(last, result)
+            ):
+                causes = changed_behaviour(experiment, runner, result, handle, self.listener)
                 # Now, because a new study may take hours.
                 self._tell_withdrawals()
                 catch_up(store, job, self.request.deadline_s, self.listener.notice, even_last=True)
                 if not causes:
-                    journal.drift, journal.study = live, last.name
-                    self.listener.notice(f"No drift.{' The recommendation has been merged.' * journal.merged}")
+                    schedule_state.drift, schedule_state.study = live, last.name
+                    self.listener.notice(f"No drift.{' The recommendation has been merged.' * schedule_state.merged}")
                     return result, self._bad_news(result)
         if causes:
             name = generation(studies, study_name(experiment, self.request.runner_name, runner.identity()), new=True)
             # What growth has changed is already named.
             own_source = isinstance(experiment.job.workload, ProgramWorkload)
             named = {"workload", *["experiment"] * own_source} if any(each != UNREAD for each in live) else set()
-            journal.drift = [*live, *(cause for cause in causes if cause not in named)]
-            self.listener.notice(f"Drift: {', '.join(journal.drift)}. That takes a new study.")
-        journal.drift, journal.study, journal.merged = journal.drift or live, name, False
+            schedule_state.drift = [*live, *(cause for cause in causes if cause not in named)]
+            self.listener.notice(f"Drift: {', '.join(schedule_state.drift)}. That takes a new study.")
+        schedule_state.drift, schedule_state.study, schedule_state.merged = schedule_state.drift or live, name, False
         # Now, or a killed run would forget why the study that it leaves behind has another workload.
-        write_journal(store, job, journal)
+        write_schedule_state(store, job, schedule_state)
         return self._study(experiment, runner, name)
 
     def _study(self, experiment: Experiment, runner: Runner, name: str) -> tuple[Result, str | None]:
-        ledger = Ledger(self._store, name)
-        before = len(ledger.entries), ledger.read().confirmations
+        handle = StudyHandle(self._store, name)
+        before = len(handle.entries), handle.read().confirmations
         result = run_study(experiment, runner, self._store, name, self.request, self.listener)
-        after = ledger.read()
+        after = handle.read()
         if after.summary and after.summary.finished:
             return result, self._bad_news(result)
         stalled = before == (len(result.trials), after.confirmations)
         return result, _STALLED if stalled else None
 
-    def _is_complete(self, study: Stored, result: Result) -> bool:
+    def _is_complete(self, study: StudyRecord, result: Result) -> bool:
         plan, prefer = self.request.confirm, self.document.spec.prefer
         if not (study.summary and study.summary.finished and result.prefer == prefer) or result.withdrawn:
             return False
@@ -126,26 +135,26 @@ class ScheduledRun:
         return None
 
     def _tell(self, result: Result, failure: str | None) -> None:
-        journal = self._journal
-        if journal.growth.rate is None:
-            journal.rate_eps = result.rate_eps
+        schedule_state = self._schedule_state
+        if schedule_state.growth.rate is None:
+            schedule_state.rate_eps = result.rate_eps
         self._tell_withdrawals()
         if failure:
             self._failed(failure)
             return
-        journal.failure = None
+        schedule_state.failure = None
         self._webhook.recovered()
         change = standing_of(self._store, result.name).change
-        is_new = change and change.at_s > journal.told_recommendation_s and not journal.merged
+        is_new = change and change.at_s > schedule_state.told_recommendation_s and not schedule_state.merged
         if change and is_new and result.verdict == "change" and self._webhook.recommendation(result):
-            journal.told_recommendation_s = change.at_s
+            schedule_state.told_recommendation_s = change.at_s
 
     def _tell_withdrawals(self) -> None:
         for decision in standing_of(self._store, self.document.spec.name).history:
-            if decision.winner and decision.withdrawn and decision.at_s > self._journal.told_withdrawal_s:
+            if decision.winner and decision.withdrawn and decision.at_s > self._schedule_state.told_withdrawal_s:
                 if not self._webhook.withdrawal(decision):
                     return
-                self._journal.told_withdrawal_s = decision.at_s
+                self._schedule_state.told_withdrawal_s = decision.at_s
 
     @contextmanager
     def _telling_failures(self) -> Iterator[None]:
@@ -163,5 +172,5 @@ class ScheduledRun:
             raise
 
     def _failed(self, cause: str) -> None:
-        self._journal.failure = redact_text(cause)
+        self._schedule_state.failure = redact_text(cause)
         self._webhook.failure(cause)

@@ -5,12 +5,12 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from tuner.fleet.schedule_state import Journal, read_journals
+from tuner.fleet.schedule_state import ScheduleState, read_schedule_states
 from tuner.records.context import Verdict
-from tuner.records.study_record import Stored
+from tuner.records.study_record import StudyRecord
 from tuner.result.standing import standing
 from tuner.storage.catalogue import all_jobs
-from tuner.storage.client import Store
+from tuner.storage.client import StorageClient
 
 
 class JobStatus(BaseModel):
@@ -31,18 +31,18 @@ class JobStatus(BaseModel):
     mlflow_run_id: str | None = None
 
 
-def job_statuses(store: Store) -> list[JobStatus]:
-    jobs, journals = all_jobs(store), read_journals(store)
-    names = sorted(jobs.keys() | journals.keys(), key=str.casefold)
-    return [_status(name, jobs.get(name, []), journals.get(name, Journal())) for name in names]
+def job_statuses(store: StorageClient) -> list[JobStatus]:
+    jobs, schedule_states = all_jobs(store), read_schedule_states(store)
+    names = sorted(jobs.keys() | schedule_states.keys(), key=str.casefold)
+    return [_status(name, jobs.get(name, []), schedule_states.get(name, ScheduleState())) for name in names]
 
 
-def _status(name: str, studies: list[Stored], journal: Journal) -> JobStatus:
+def _status(name: str, studies: list[StudyRecord], schedule_state: ScheduleState) -> JobStatus:
     # Trying the surrogate on a job does not hide what was measured of it.
     study = next(reversed([each for each in studies if each.runner != "surrogate"] or studies), None)
     context, summary = study and study.context, study and study.summary
-    ran_s = max(journal.ran_s or 0, summary.ran_s if summary else 0, context.updated_s if context else 0)
-    status = JobStatus(name=name, last_run=datetime.fromtimestamp(int(ran_s), UTC), drift=journal.drift)
+    ran_s = max(schedule_state.ran_s or 0, summary.ran_s if summary else 0, context.updated_s if context else 0)
+    status = JobStatus(name=name, last_run=datetime.fromtimestamp(int(ran_s), UTC), drift=schedule_state.drift)
     if study and context:
         status.runner, status.mlflow_run_id = context.runner, study.mlflow_run_id
         status.stand_in = context.stand_in
@@ -54,5 +54,8 @@ def _status(name: str, studies: list[Stored], journal: Journal) -> JobStatus:
         status.advice = "stands" if now.change else "withdrawn"
     if study and now.withdrawal(study, study.confirmed):
         status.verdict, status.advice, status.gain, status.headroom_share = "unconfirmed", "withdrawn", None, None
-    status.failure, status.merged = journal.failure, bool(study and journal.merged and journal.study == study.name)
+    status.failure, status.merged = (
+        schedule_state.failure,
+        bool(study and schedule_state.merged and schedule_state.study == study.name),
+    )
     return status

@@ -16,7 +16,7 @@ from tuner.experiment import Experiment
 from tuner.experiment.schema import ExperimentFile, Section
 from tuner.experiment.units import Share
 from tuner.records import old_fingerprint
-from tuner.records.study_record import Stored
+from tuner.records.study_record import StudyRecord
 
 Description = dict[str, object]
 _DIGITS = 12
@@ -44,7 +44,7 @@ def study_name(experiment: Experiment, runner: RunnerName, identity: str) -> str
     return f"{experiment.spec.name}/{runner}/{digest(describe_study(experiment, identity))[:_DIGITS]}"
 
 
-def current_study(studies: Sequence[Stored], experiment: Experiment, runner: RunnerName, identity: str) -> str:
+def current_study(studies: Sequence[StudyRecord], experiment: Experiment, runner: RunnerName, identity: str) -> str:
     """The name of the study that a run of this experiment resumes, or starts. One from 0.1.0 keeps its name."""
     name = study_name(experiment, runner, identity)
     if studies and not generations(studies, name) and old_fingerprint.covers(describe_study(experiment, identity)):
@@ -144,12 +144,12 @@ def _timing(timing: Timing) -> Description:
     return {"warmup_s": timing.warmup_s, "window_s": timing.window_s, "burst_s": timing.burst_s}
 
 
-def generations(studies: Sequence[Stored], name: str) -> int:
+def generations(studies: Sequence[StudyRecord], name: str) -> int:
     """How many studies the set-up `name` has."""
     return sum(each.name == name or each.name.startswith(f"{name}/") for each in studies)
 
 
-def generation(studies: Sequence[Stored], name: str, *, new: bool = False) -> str:
+def generation(studies: Sequence[StudyRecord], name: str, *, new: bool = False) -> str:
     """The latest study of the set-up `name`, or a new one. One set-up has several where the job behaved otherwise."""
     count = generations(studies, name) + new
     return f"{name}/{count}" if count > 1 else name

@@ -1,4 +1,4 @@
-"""The fingerprints of release 0.1.0, by which its studies and journals are recognised. None is written any more.
+"""The fingerprints of release 0.1.0, by which its studies and schedules are recognised. None is written any more.
 
 0.1.0 hashed Python's repr of its classes. This module spells out those texts, with the names and the order that the
 classes and their fields had then. Only values are taken from today's objects, so no text here may change.

@@ -27,7 +27,7 @@ class Summary(BaseModel):
 
 
 @dataclass(frozen=True)
-class Stored:
+class StudyRecord:
     name: str
     attributes: Mapping[str, Any]
 

@@ -9,10 +9,12 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from tuner.confirmation.evidence import COMPARISON_TITLES
+from tuner.records.figures import HEADROOM
 from tuner.records.what_ran import OPERATOR_TITLES
 from tuner.report import charts
 from tuner.report.pareto_plot import pareto_plot
 from tuner.report.text import diff_lines
+from tuner.result import figure_text
 from tuner.result.conclusion import Result
 
 # Users' text stays text: with math on, a dollar sign in a name would start a formula.
@@ -40,7 +42,8 @@ def report_html(result: Result) -> str:
         titles=COMPARISON_TITLES,
         operator_titles=OPERATOR_TITLES,
         images=images,
-        wording=wording,
+        figure_text=figure_text,
+        headroom=HEADROOM,
     )
 
 

@@ -15,7 +15,7 @@ from tuner.records.confirmation import Confirmation, Contest, typical
 from tuner.records.context import Context, Verdict
 from tuner.records.failures import Failure
 from tuner.records.setting import Setting
-from tuner.records.study_record import Stored
+from tuner.records.study_record import StudyRecord
 from tuner.records.trial import Entry
 from tuner.records.what_ran import Ran, what_ran
 from tuner.result import figure_text, verdict_text
@@ -101,7 +101,7 @@ class Result(BaseModel):
         return verdict_text.gain(self.contest, self.prefer, self.container_limit_bytes)
 
 
-def conclude(stored: Stored, entries: Sequence[Entry], standing: Standing) -> Result:
+def conclude(stored: StudyRecord, entries: Sequence[Entry], standing: Standing) -> Result:
     context = stored.context
     assert context
     result = _of_the_search(context, entries, stored, standing.deaths(stored))
@@ -144,7 +144,7 @@ def _with_deaths(entry: Entry, deaths: Sequence[Failure]) -> Entry:
     return entry
 
 
-def _of_the_search(context: Context, trials: Sequence[Entry], stored: Stored, deaths: Sequence[Failure]) -> Result:
+def _of_the_search(context: Context, trials: Sequence[Entry], stored: StudyRecord, deaths: Sequence[Failure]) -> Result:
     entries = [_with_deaths(entry, deaths) for entry in trials]
     baseline, compared = machine_speed.comparable(entries)
     pareto = pareto_set(compared, context.container.memory_bytes)
@@ -228,7 +228,7 @@ def _confirmed(search: Result, confirmation: Confirmation, context: Context) -> 
     )
 
 
-def _withdrawn(result: Result, failure: Failure, stored: Stored) -> Result:
+def _withdrawn(result: Result, failure: Failure, stored: StudyRecord) -> Result:
     assert result.confirmation
     return result.model_copy(
         update={

@@ -10,7 +10,7 @@ from tuner.records.confirmation import Confirmation, Contest
 from tuner.records.context import Context
 from tuner.records.failures import Failure
 from tuner.records.setting import Setting
-from tuner.records.study_record import Stored
+from tuner.records.study_record import StudyRecord
 
 # A death counts wherever these parts of the set-up are the same. The configuration is in the setting's own options,
 # and neither the search space nor a requirement changes what kills a TaskManager.
@@ -21,7 +21,7 @@ _CONDITIONS = ("image", "limit", "workload")
 class Decision:
     """What a confirmation made of the job's advice. Only `change` has a winner."""
 
-    study: Stored
+    study: StudyRecord
     confirmation: Confirmation
     at_s: float
     winner: Contest | None
@@ -30,7 +30,7 @@ class Decision:
 
 @dataclass(frozen=True)
 class Standing:
-    studies: Sequence[Stored]
+    studies: Sequence[StudyRecord]
     history: list[Decision]  # each time that the job's advice changed, oldest first
 
     @property
@@ -42,7 +42,7 @@ class Standing:
         """The confirmed change that may be merged now."""
         return self.last if self.last and self.last.winner and not self.last.withdrawn else None
 
-    def instead_of(self, study: Stored) -> Decision | None:
+    def instead_of(self, study: StudyRecord) -> Decision | None:
         """The decision of another study of the same settings, which holds for as long as `study` is unconfirmed."""
         last = self.last
         if last is None or last.study.name == study.name or last.confirmation.verdict == "infeasible":
@@ -52,12 +52,12 @@ class Standing:
             last if (own.production, own.production_options) == (other.production, other.production_options) else None
         )
 
-    def deaths(self, study: Stored) -> list[Failure]:
+    def deaths(self, study: StudyRecord) -> list[Failure]:
         """Those that count in `study`: its own, and those of every study under the same conditions."""
         alike = (each for each in self.studies if _same_conditions(each, study))
         return [failure for each in alike for failure in each.failures if failure.is_death]
 
-    def withdrawal(self, study: Stored, confirmation: Confirmation | None) -> Failure | None:
+    def withdrawal(self, study: StudyRecord, confirmation: Confirmation | None) -> Failure | None:
         """Why what `confirmation` advised no longer holds: it died at any time, or it has failed since."""
         if confirmation is None or not confirmation.finished_s:
             return None
@@ -77,7 +77,7 @@ class Standing:
         return min(found, key=lambda each: (not each.is_death, each.at_s), default=None)
 
 
-def standing(studies: Sequence[Stored], runner: str | None = None) -> Standing:
+def standing(studies: Sequence[StudyRecord], runner: str | None = None) -> Standing:
     """`studies` are all of one job. With `runner`, only its studies give advice, but a failure on any other counts."""
     # What happened on a stand-in says nothing about the job.
     own = [study for study in studies if study.context and not study.context.stand_in]
@@ -106,12 +106,12 @@ def _repeats(new: Decision, last: Decision) -> bool:
     return new.winner is last.winner
 
 
-def _context(study: Stored) -> Context:
+def _context(study: StudyRecord) -> Context:
     assert study.context
     return study.context
 
 
-def _same_conditions(a: Stored, b: Stored) -> bool:
+def _same_conditions(a: StudyRecord, b: StudyRecord) -> bool:
     # The name holds the whole set-up, also where the fingerprints of its parts are those of release 0.1.0.
     if a.name.split("/")[:3] == b.name.split("/")[:3]:
         return True

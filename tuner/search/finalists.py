@@ -15,13 +15,13 @@ from tuner.records.machine_speed import like_speed
 from tuner.records.setting import Setting, setting_at
 from tuner.records.trial import Entry
 from tuner.search.figures import observed
-from tuner.search.job_model import LIKELY_FEASIBLE, Belief
+from tuner.search.job_model import LIKELY_FEASIBLE, JobModel
 from tuner.search.lint_filter import LintFilter
-from tuner.search.model_fitter import Guide
+from tuner.search.model_fitter import ModelFitter
 
 # ruling.py's thresholds allow for two.
 FINALISTS = 2
-_WORTH_A_RERUN = 0.4  # of the least gain: a belief understates a gain that few trials show
+_WORTH_A_RERUN = 0.4  # of the least gain: a model understates a gain that few trials show
 _TOLERATED_LOSS = {figure.name: figure.tolerated_loss for figure in OBJECTIVES}
 _WITH_EVIDENCE = 4  # times that, where a trial without the change did as well as the one with it
 _SPARED_GAIN = 0.25  # of a trial's gain may go for a shorter diff, so that the reruns can still see the rest
@@ -31,15 +31,19 @@ _LOST_CHANCE = 0.05
 
 
 def choose_finalists(
-    guide: Guide, entries: Sequence[Entry], prefer: Preference, probes: Sequence[Entry], failed: Sequence[Setting]
+    fitter: ModelFitter,
+    entries: Sequence[Entry],
+    prefer: Preference,
+    probes: Sequence[Entry],
+    failed: Sequence[Setting],
 ) -> list[Finalist]:
     """None is among `failed`, or comes from a trial that is: tried often enough, it would pass by luck."""
 
     def has_failed(setting: Setting) -> bool:
         return any(map(setting.same_options, failed))
 
-    belief, trials = guide.belief([*entries, *probes])
-    costs, chance = _costs(belief, [*(each.options for each in trials), dict(guide.experiment.job.baseline)])
+    job_model, trials = fitter.job_model([*entries, *probes])
+    costs, chance = _costs(job_model, [*(each.options for each in trials), dict(fitter.experiment.job.baseline)])
     rows = [row for row, each in enumerate(trials) if each.feasible and not each.is_baseline and each not in probes]
     rows = [
         row for row in rows if trials[row].number not in {each.trial for each in failed if isinstance(each, Finalist)}
@@ -61,7 +65,7 @@ def choose_finalists(
             if shorten
             else -math.inf
         )
-        finalist = _shortened(guide.experiment, belief, trials[row], prefer, spare, overridden, probes)
+        finalist = _shortened(fitter.experiment, job_model, trials[row], prefer, spare, overridden, probes)
         is_new = not (any(map(finalist.same_advice, finalists)) or has_failed(finalist))
         if (finalist.changes or finalist.removals) and is_new:
             finalists.append(finalist)
@@ -70,10 +74,10 @@ def choose_finalists(
     return finalists
 
 
-def _costs(belief: Belief, batch: Sequence[dict[str, str]]) -> tuple[dict[str, Array], Array]:
-    estimates = belief.about(belief.geometry.place(batch))
+def _costs(job_model: JobModel, batch: Sequence[dict[str, str]]) -> tuple[dict[str, Array], Array]:
+    estimates = job_model.about(job_model.geometry.place(batch))
     costs = {figure.name: -figure.sign * estimates[figure.name].mean for figure in OBJECTIVES}
-    return costs, belief.log_chance(estimates)
+    return costs, job_model.log_chance(estimates)
 
 
 def each_undone(experiment: Experiment, setting: Setting) -> dict[str, Setting]:
@@ -90,7 +94,7 @@ def each_undone(experiment: Experiment, setting: Setting) -> dict[str, Setting]:
 
 def _shortened(
     experiment: Experiment,
-    belief: Belief,
+    job_model: JobModel,
     entry: Entry,
     prefer: Preference,
     spare: float,
@@ -106,7 +110,7 @@ def _shortened(
     while True:
         current = setting_at(experiment, point)
         undone = each_undone(experiment, current)
-        costs, chance = _costs(belief, [entry.options, current.options, *(each.options for each in undone.values())])
+        costs, chance = _costs(job_model, [entry.options, current.options, *(each.options for each in undone.values())])
         harmless = {
             name: costs[prefer][row]
             for row, name in enumerate(undone, 2)

@@ -9,7 +9,7 @@ from scipy.special import ndtr
 from objectives.requirements import Requirements
 from objectives.surrogate.settings import Array
 from tuner.records.figures import FIGURES, OBJECTIVES
-from tuner.search.job_model import LIKELY_FEASIBLE, Belief
+from tuner.search.job_model import LIKELY_FEASIBLE, JobModel
 from tuner.search.similarity import Placed
 
 # These two bound the cost of a proposal: so many draws of the truth, for so many of the best candidates.
@@ -40,7 +40,7 @@ def expected_gain(front: Array, mean: Array, deviation: Array) -> Array:
 
 
 def worth(
-    belief: Belief,
+    job_model: JobModel,
     known: Placed,
     candidates: Placed,
     baseline_row: int | None,
@@ -49,9 +49,9 @@ def worth(
 ) -> Array:
     """The log of each candidate's expected gain times its chance. `known` are the tried and the pending settings."""
     count, placed = len(known), known + candidates
-    estimates = belief.about(placed)
-    chance = belief.log_chance(estimates)
-    new = belief.geometry.has_new_choice(placed, known + belief.earlier.tried if belief.earlier else known)
+    estimates = job_model.about(placed)
+    chance = job_model.log_chance(estimates)
+    new = job_model.geometry.has_new_choice(placed, known + job_model.earlier.tried if job_model.earlier else known)
     feasible = chance[:count] > LIKELY_FEASIBLE
 
     def origin(name: str) -> float:
@@ -72,10 +72,10 @@ def worth(
     shortlist = count + np.argsort(-rough)[:_SHORTLIST]
     rows = np.concatenate([np.arange(count), shortlist])
     short = placed[rows]
-    estimates, kernels = belief.about(short), belief.geometry.kernels(short, known)
+    estimates, kernels = job_model.about(short), job_model.geometry.kernels(short, known)
     drawn, left = np.empty((_DRAWS, len(rows), 3)), np.empty((len(shortlist), 3))
     for axis, name in enumerate(_SIGNS):
-        covariance = belief.covariance(name, short, estimates[name], kernels, count)
+        covariance = job_model.covariance(name, short, estimates[name], kernels, count)
         values, vectors = np.linalg.eigh(covariance[:count])
         kept = values > 1e-6 * values.max()  # repeats of one setting make it singular
         loadings = covariance @ vectors[:, kept] / np.sqrt(values[kept])

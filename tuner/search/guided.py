@@ -16,7 +16,7 @@ from tuner.records.setting import Point
 from tuner.records.trial import Entry
 from tuner.search.distributions import distributions, whole_point
 from tuner.search.gain import worth
-from tuner.search.model_fitter import Guide
+from tuner.search.model_fitter import ModelFitter
 from tuner.search.similarity import Placed
 
 # The pool is too coarse to hold the best point, so each of its best few gets this many neighbours.
@@ -28,8 +28,8 @@ _TO_AN_END = 0.3  # how far a neighbour's draw reaches past each end of a range
 class GuidedSampler(BaseSampler):
     """It learns from each finished trial's user attribute `entry`, and keeps away from running trials."""
 
-    def __init__(self, guide: Guide, seed: int) -> None:
-        self._guide, self._space = guide, guide.experiment.space
+    def __init__(self, fitter: ModelFitter, seed: int) -> None:
+        self._fitter, self._space = fitter, fitter.experiment.space
         self._random, self._fallback = np.random.default_rng(seed), RandomSampler(seed)
 
     def infer_relative_search_space(self, study: Study, trial: FrozenTrial) -> dict[str, BaseDistribution]:
@@ -54,25 +54,25 @@ class GuidedSampler(BaseSampler):
         return self._fallback.sample_independent(study, trial, param_name, param_distribution)
 
     def _best(self, entries: Sequence[Entry], pending: Sequence[Point]) -> Point:
-        belief, trials = self._guide.belief(entries)
-        _, running = self._guide.valid(pending)
-        known = belief.tried + running if running else belief.tried
+        job_model, trials = self._fitter.job_model(entries)
+        _, running = self._fitter.valid(pending)
+        known = job_model.tried + running if running else job_model.tried
         baseline_row = next((row for row, each in enumerate(trials) if each.is_baseline and each.outcome == "ok"), None)
         taken = {frozenset(point.items()) for point in (*pending, *(entry.params for entry in entries))}
-        require = self._guide.experiment.job.require
+        require = self._fitter.experiment.job.require
 
         def best_of(points: Sequence[Point], placed: Placed) -> Array:
             fresh = np.flatnonzero([frozenset(point.items()) not in taken for point in points])
             if not len(fresh):  # a small space has been tried whole
                 return self._random.integers(len(points), size=1)
-            scores = worth(belief, known, placed[fresh], baseline_row, require, self._random)
+            scores = worth(job_model, known, placed[fresh], baseline_row, require, self._random)
             return np.asarray(fresh[np.argsort(-scores)[:_PARENTS]])
 
-        pool, placed = self._guide.pool
+        pool, placed = self._fitter.pool
         rows = best_of(pool, placed)
         parents = [pool[row] for row in rows]
-        near, near_placed = self._guide.valid(
-            neighbours([*parents, *best_tried(trials)], self._guide.geometry.knobs, self._random)
+        near, near_placed = self._fitter.valid(
+            neighbours([*parents, *best_tried(trials)], self._fitter.geometry.knobs, self._random)
         )
         points = [*parents, *near]
         return points[int(best_of(points, placed[rows] + near_placed if near_placed else placed[rows])[0])]

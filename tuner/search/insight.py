@@ -7,27 +7,27 @@ import numpy as np
 from tuner.records.figures import FIGURES, SHOWN
 from tuner.records.setting import Setting
 from tuner.records.trial import Entry
-from tuner.search.model_fitter import Guide
+from tuner.search.model_fitter import ModelFitter
 
 _BINS = 4
 
 
-def expectation(guide: Guide, entries: Sequence[Entry], setting: Setting) -> dict[str, float]:
+def expectation(fitter: ModelFitter, entries: Sequence[Entry], setting: Setting) -> dict[str, float]:
     """Named as in a Measurement."""
-    estimates = guide.belief(entries)[0].about(guide.geometry.place([setting.options]))
-    limit_bytes = guide.experiment.job.container.memory_bytes
+    estimates = fitter.job_model(entries)[0].about(fitter.geometry.place([setting.options]))
+    limit_bytes = fitter.experiment.job.container.memory_bytes
     return {each.field: each.value_at(float(estimates[each.name].mean[0]), limit_bytes) for each in SHOWN}
 
 
-def importance(guide: Guide, entries: Sequence[Entry]) -> dict[str, dict[str, float]]:
+def importance(fitter: ModelFitter, entries: Sequence[Entry]) -> dict[str, dict[str, float]]:
     """For each figure and knob: from its best values to its worst, with the other knobs anywhere in their ranges.
 
     It is a share of the figure, and for headroom of the limit.
     """
-    placed = guide.pool[1]
-    estimates = guide.belief(entries)[0].about(placed)
+    placed = fitter.pool[1]
+    estimates = fitter.job_model(entries)[0].about(placed)
     found: dict[str, dict[str, float]] = {figure.name: {} for figure in SHOWN}
-    for knob, positions in zip(guide.geometry.knobs, placed.positions.T, strict=True):
+    for knob, positions in zip(fitter.geometry.knobs, placed.positions.T, strict=True):
         few = len(np.unique(positions)) <= 2 * _BINS
         bins = positions if few else np.minimum(_BINS - 1, (positions * _BINS).astype(int))
         for name, effects in found.items():

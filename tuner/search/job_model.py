@@ -2,7 +2,7 @@
 
 Each figure is the surrogate's prediction, times a trust that is learned, plus a Gaussian process for what the
 surrogate misses. Earlier studies of the job enter as further predictions with their own trust. The machine's speed
-and hardware are learned beside them and left out again, so a belief is about the usual machine.
+and hardware are learned beside them and left out again, so a model is about the usual machine.
 """
 
 from collections.abc import Sequence
@@ -43,7 +43,7 @@ class Estimate:
     against_trials: Array  # the prior covariance with each trial
 
 
-class Belief:
+class JobModel:
     def __init__(
         self,
         job: Job,
@@ -52,7 +52,7 @@ class Belief:
         constants: Constants,
         trials: Sequence[Entry],
         typical: Placed,
-        earlier: "Belief | None" = None,
+        earlier: "JobModel | None" = None,
     ) -> None:
         """`typical` are settings from all over the space."""
         self._job, self.geometry, self._rate_eps, self._constants = job, geometry, rate_eps, constants
@@ -135,7 +135,7 @@ class Belief:
         return np.asarray(np.clip(hints, -_WILDEST_HINT, _WILDEST_HINT))
 
     def _trusts(self, name: str) -> Array:
-        # An earlier belief already holds the surrogate and the capacity, so they get what it leaves.
+        # An earlier model already holds the surrogate and the capacity, so they get what it leaves.
         left = 1 - _TRUST_IN_EARLIER if self.earlier else 1
         leaning = [left * LEANING_ON_CAPACITY[name]] if name in LEANING_ON_CAPACITY else []
         return np.array([left * EXPECTED[name].trust, *[_TRUST_IN_EARLIER] * bool(self.earlier), *leaning])

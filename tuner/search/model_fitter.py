@@ -1,4 +1,4 @@
-"""Turns a study's trials into a belief, with the surrogate calibrated to the job."""
+"""Turns a study's trials into a model of the job, with the surrogate calibrated to the job."""
 
 import statistics
 from collections.abc import Iterable, Sequence
@@ -12,7 +12,7 @@ from objectives.surrogate.fitting import Observed, calibrated
 from tuner.experiment import Experiment
 from tuner.records.setting import Point, trial_options
 from tuner.records.trial import Entry
-from tuner.search.job_model import Belief
+from tuner.search.job_model import JobModel
 from tuner.search.lint_filter import LintFilter
 from tuner.search.similarity import Geometry, Placed
 from tuner.search.spread import spread_points
@@ -27,7 +27,7 @@ _NOMINAL_RATE_EPS = 1000.0
 LEAST_EARLIER_TRIALS = 4
 
 
-class Guide:
+class ModelFitter:
     def __init__(
         self, experiment: Experiment, earlier: Sequence[Entry] = (), constants: Constants | None = None
     ) -> None:
@@ -60,7 +60,7 @@ class Guide:
                 kept.append(point)
         return kept, self.geometry.place(options) if kept else None
 
-    def belief(self, entries: Sequence[Entry]) -> tuple[Belief, list[Entry]]:
+    def job_model(self, entries: Sequence[Entry]) -> tuple[JobModel, list[Entry]]:
         """And the trials that it rests on, in its order."""
         trials = [entry for entry in entries if not entry.slowed] or list(entries[:1])
         trials = trials[: _MOST_TRIALS // 2] + trials[_MOST_TRIALS // 2 :][-_MOST_TRIALS // 2 :]
@@ -69,13 +69,13 @@ class Guide:
         if first != self._calibration[0]:
             self._calibration = first, calibrated(self._constants, Observed.of(self.experiment.job, rate_eps, first))
         typical = self.pool[1][:_TYPICAL]
-        belief = Belief(
+        job_model = JobModel(
             self.experiment.job, self.geometry, rate_eps, self._calibration[1], trials, typical, self._earlier_belief
         )
-        return belief, trials
+        return job_model, trials
 
     @cached_property
-    def _earlier_belief(self) -> Belief | None:
+    def _earlier_belief(self) -> JobModel | None:
         # Its trials are moved into today's container: what carries over is which way each knob points.
         knobs, moved = self.experiment.space.knobs, []
         for entry in self._earlier:
@@ -84,7 +84,7 @@ class Guide:
                     point = {knob.name: entry.params[knob.name] for knob in knobs if knob.name in entry.params}
                     moved.append(entry.model_copy(update={"options": trial_options(self.experiment, point)}))
         return (
-            Guide(self.experiment, constants=self._constants).belief(moved)[0]
+            ModelFitter(self.experiment, constants=self._constants).job_model(moved)[0]
             if len(moved) >= LEAST_EARLIER_TRIALS
             else None
         )

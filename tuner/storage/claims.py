@@ -19,7 +19,7 @@ from pydantic import BaseModel
 
 from objectives.errors import MachineError, OutOfTime
 from search_spaces.knob import Value
-from tuner.storage.study_handle import Ledger
+from tuner.storage.study_handle import StudyHandle
 
 Duty = Literal["start", "confirmation", "mlflow"]
 # Well within the silence after which PostgreSQL takes a worker for dead.
@@ -52,9 +52,9 @@ class _Note(BaseModel):
 
 
 class Claims:
-    def __init__(self, ledger: Ledger, deadline_s: float) -> None:
-        self._ledger, self._deadline_s = ledger, deadline_s
-        self._store, self._database = ledger.store, ledger.store.database
+    def __init__(self, handle: StudyHandle, deadline_s: float) -> None:
+        self._handle, self._deadline_s = handle, deadline_s
+        self._store, self._database = handle.store, handle.store.database
         self._trial: Claim | None = None
         self._place: int | None = None
         self._duties: dict[Duty, str] = {}
@@ -85,11 +85,11 @@ class Claims:
         return living, abandoned
 
     def _notes(self, storage: RDBStorage) -> dict[int, _Note]:
-        notes = self._database.notes(storage, self._ledger.id)
+        notes = self._database.notes(storage, self._handle.id)
         return {place: _Note.model_validate(note) for place, note in notes.items()}
 
     def _lock(self, name: Duty | int) -> str:
-        return f"{self._ledger.id}-{name}"
+        return f"{self._handle.id}-{name}"
 
     @contextmanager
     def claiming(self, duty: Literal["trial"], key: str = "", point: dict[str, Value] | None = None) -> Iterator[Claim]:
@@ -120,13 +120,13 @@ class Claims:
         if (last := notes.get(self._place, _Note())).claim != claim:
             claim.order = claim.order or 1 + max((c.order for each in notes.values() for c in each.claims), default=0)
             note = _Note(claim=claim, abandoned=[c for c in last.claims if c != claim][-_MOST_ABANDONED:])
-            self._database.post(storage, self._ledger.id, self._place, note.model_dump())
+            self._database.post(storage, self._handle.id, self._place, note.model_dump())
 
     def _withdraw(self, claim: Claim, storage: RDBStorage) -> None:
         if self._place is not None and self._database.take(self._lock(self._place), claim.token):
             last = self._notes(storage).get(self._place, _Note())
             note = _Note(abandoned=[each for each in last.claims if each != claim][-_MOST_ABANDONED:])
-            self._database.post(storage, self._ledger.id, self._place, note.model_dump())
+            self._database.post(storage, self._handle.id, self._place, note.model_dump())
 
     def await_sign_of_life(self, duty: Duty) -> None:
         """Ends when the worker that has the duty has shown that it lives, or has lost its lock."""
@@ -142,7 +142,7 @@ class Claims:
     def alone(self, duty: Duty, on_wait: Callable[[], None] | None) -> Iterator[bool]:
         """Whether this worker has the duty to itself. With `on_wait` it waits for that.
 
-        Once another worker has taken the duty over, the ledger refuses this thread's writes with LockLost. A caller
+        Once another worker has taken the duty over, the handle refuses this thread's writes with LockLost. A caller
         that would not wait can do without the duty, so its block just ends there.
         """
         token, may_wait = uuid.uuid4().hex, on_wait is not None
@@ -157,7 +157,7 @@ class Claims:
                 self.pause()
             self._duties[duty] = token
             try:
-                with self._ledger.guarded(partial(self._keep, duty, token)):
+                with self._handle.guarded(partial(self._keep, duty, token)):
                     yield True
             except LockLost as lost:
                 if may_wait:
@@ -171,13 +171,13 @@ class Claims:
 
     def _take(self, duty: Duty, token: str, storage: RDBStorage) -> bool:
         if taken := self._database.take(self._lock(duty), token):
-            storage.set_study_user_attr(self._ledger.id, f"claim:{duty}", {"token": token})
+            storage.set_study_user_attr(self._handle.id, f"claim:{duty}", {"token": token})
         return taken
 
     def _keep(self, duty: Duty, token: str, storage: RDBStorage) -> None:
         """A lock that ended with its connection is taken again, but only if no other worker has had it since."""
         held = self._database.take(self._lock(duty), token)
-        if not (held and storage.get_study_user_attrs(self._ledger.id)[f"claim:{duty}"]["token"] == token):
+        if not (held and storage.get_study_user_attrs(self._handle.id)[f"claim:{duty}"]["token"] == token):
             self._database.release(self._lock(duty), token)
             raise LockLost(
                 "This worker lost touch with the study storage, and another one took over its work."

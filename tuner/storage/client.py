@@ -29,7 +29,7 @@ PATIENCE_S = 300.0
 _STUDIES_IN_A_SNAPSHOT = 3
 
 
-class Store:
+class StorageClient:
     def __init__(
         self,
         home: Path,

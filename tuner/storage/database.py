@@ -8,7 +8,7 @@ from optuna.storages import RDBStorage
 
 
 class Database(Protocol):
-    """`Store.ask` serialises the calls. A `holder` tells apart those who take locks within one process."""
+    """`StorageClient.ask` serialises the calls. A `holder` tells apart those who take locks within one process."""
 
     engine_settings: dict[str, Any]  # for Optuna's engine
 

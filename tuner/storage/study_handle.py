@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING
 from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
-from tuner.records.study_record import Stored
+from tuner.records.study_record import StudyRecord
 from tuner.records.trial import DIRECTIONS, Entry, as_trial
-from tuner.storage.client import Store
+from tuner.storage.client import StorageClient
 
 # A study that is read from its snapshot needs no Optuna.
 if TYPE_CHECKING:
@@ -23,8 +23,8 @@ if TYPE_CHECKING:
     from optuna.trial import FrozenTrial
 
 
-class Ledger:
-    def __init__(self, store: Store, name: str) -> None:
+class StudyHandle:
+    def __init__(self, store: StorageClient, name: str) -> None:
         def study_id(storage: RDBStorage) -> int:
             with suppress(KeyError):
                 return storage.get_study_id_from_name(name)
@@ -41,8 +41,8 @@ class Ledger:
         self.read().context  # noqa: B018  (a newer format is refused before any trial is read)
         self._take(store.ask(lambda storage: storage.get_all_trials(self.id, deepcopy=False)))
 
-    def read(self) -> Stored:
-        return Stored(self.name, self.store.ask(lambda storage: storage.get_study_user_attrs(self.id)))
+    def read(self) -> StudyRecord:
+        return StudyRecord(self.name, self.store.ask(lambda storage: storage.get_study_user_attrs(self.id)))
 
     def write(self, key: str, value: object, *, patient: bool = True) -> None:
         plain = to_jsonable_python(value)

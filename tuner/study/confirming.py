@@ -22,18 +22,18 @@ from tuner.study.worker import Study
 
 
 def is_due(study: Study, plan: ConfirmSection) -> bool:
-    entries, last = study.ledger.entries, next(reversed(study.ledger.read().confirmations), None)
+    entries, last = study.handle.entries, next(reversed(study.handle.read().confirmations), None)
     if not any(entry.feasible for entry in entries) or all(entry.is_baseline for entry in entries):
         return False
     if not (last and last.finished_s and last.trials == len(entries) and last.follows(plan, study.context.prefer)):
         return True
-    return standing_of(study.ledger.store, study.context.name).withdrawal(study.ledger.read(), last) is not None
+    return standing_of(study.handle.store, study.context.name).withdrawal(study.handle.read(), last) is not None
 
 
 def confirm(study: Study, plan: ConfirmSection) -> None:
     study.claims.await_sign_of_life("confirmation")
     with study.claims.alone("confirmation", None) as alone:
-        study.ledger.refresh()
+        study.handle.refresh()
         if not alone:
             study.listener.notice("Another worker is confirming the result. `show` has it when that is done.")
         elif is_due(study, plan):
@@ -44,8 +44,8 @@ def confirm(study: Study, plan: ConfirmSection) -> None:
 
 
 def _run(study: Study, plan: ConfirmSection) -> None:
-    job, entries, rate_eps = study.experiment.job, study.ledger.entries, study.context.pace.rate_eps
-    stored = study.ledger.read().confirmations
+    job, entries, rate_eps = study.experiment.job, study.handle.entries, study.context.pace.rate_eps
+    stored = study.handle.read().confirmations
     finished = [each for each in stored if each.finished_s]
     # Half a confirmation holds only where the other half runs alike.
     begun = (
@@ -72,7 +72,7 @@ def _run(study: Study, plan: ConfirmSection) -> None:
         study.listener.confirming(durations_s(study.experiment, plan, study.trial_s, confirmation.pairs_run)[0])
 
     def save(latest: Confirmation) -> None:
-        study.ledger.write("confirmations", [*finished, latest])
+        study.handle.write("confirmations", [*finished, latest])
 
     _probe(study, confirmation, save)
     terms = Terms(
@@ -93,23 +93,23 @@ def _probe(study: Study, confirmation: Confirmation, save: Callable[[Confirmatio
         study.listener.finished("the favourite with one change undone", confirmation.probes[-1])
         del confirmation.to_probe[0]
         if not confirmation.to_probe:
-            entries = study.ledger.entries[: confirmation.trials]
+            entries = study.handle.entries[: confirmation.trials]
             confirmation.finalists = _finalists(study, entries, confirmation.probes)
         save(confirmation)
 
 
 def _finalists(study: Study, entries: Sequence[Entry], probes: Sequence[Entry]) -> list[Finalist]:
-    earlier = (contest for each in study.ledger.read().confirmations if each.finished_s for contest in each.contests)
+    earlier = (contest for each in study.handle.read().confirmations if each.finished_s for contest in each.contests)
     failed: list[Setting] = [contest.finalist for contest in earlier if contest.ruling in ("infeasible", "failed_soak")]
     failed += [each.setting for each in _deaths(study)]
-    return choose_finalists(study.guide, entries, study.context.prefer, probes, failed)
+    return choose_finalists(study.fitter, entries, study.context.prefer, probes, failed)
 
 
 def _deaths(study: Study) -> list[Failure]:
     """The trials are looked at too, because release 0.1.0 put no death on record."""
-    recorded = standing_of(study.ledger.store, study.context.name).deaths(study.ledger.read())
+    recorded = standing_of(study.handle.store, study.context.name).deaths(study.handle.read())
     trials = (
-        Failure.of(Setting.of(each), each, "a trial", 0) for each in study.ledger.entries if machine_speed.died(each)
+        Failure.of(Setting.of(each), each, "a trial", 0) for each in study.handle.entries if machine_speed.died(each)
     )
     return [*recorded, *trials]
 
@@ -122,11 +122,11 @@ def _lacks(context: Context) -> str | None:
 
 
 def _new_confirmation(study: Study, plan: ConfirmSection) -> Confirmation:
-    entries, prefer = study.ledger.entries, study.context.prefer
-    change = standing_of(study.ledger.store, study.context.name).change
+    entries, prefer = study.handle.entries, study.context.prefer
+    change = standing_of(study.handle.store, study.context.name).change
     won = change.winner if change and change.confirmation.prefer == prefer else None
     # What this very study has proven need not be proven again.
-    proven = change and change.study.name == study.ledger.name and change.confirmation.follows(plan, prefer)
+    proven = change and change.study.name == study.handle.name and change.confirmation.follows(plan, prefer)
     carried = [won] if won and proven else []
     finalists = _finalists(study, entries, ())
     undone = each_undone(study.experiment, finalists[0]).values() if finalists else ()

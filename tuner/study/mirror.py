@@ -7,12 +7,12 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from objectives.errors import MachineError, OutOfTime
-from tuner.records.study_record import Stored
+from tuner.records.study_record import StudyRecord
 from tuner.result.standing import standing
 from tuner.storage.catalogue import studies_of
 from tuner.storage.claims import Claims
-from tuner.storage.client import Store
-from tuner.storage.study_handle import Ledger
+from tuner.storage.client import StorageClient
+from tuner.storage.study_handle import StudyHandle
 from tuner.study.answers import result_of, standing_of
 from tuner.tracking.tracker import Tracker
 
@@ -22,22 +22,22 @@ _REST_AFTER_FAILURE_S = 120.0
 
 
 class Mirror:
-    def __init__(self, ledger: Ledger, claims: Claims, on_notice: Callable[[str], None]) -> None:
-        self._ledger, self._claims, self._on_notice = ledger, claims, on_notice
+    def __init__(self, handle: StudyHandle, claims: Claims, on_notice: Callable[[str], None]) -> None:
+        self._handle, self._claims, self._on_notice = handle, claims, on_notice
         self._resting_until_s = 0.0
 
     def trials(self) -> None:
         if time.monotonic() >= self._resting_until_s:
-            self._write(lambda tracker: tracker.log_trials(self._ledger.refresh()), wait=False)
+            self._write(lambda tracker: tracker.log_trials(self._handle.refresh()), wait=False)
 
     def result(self, *, finished: bool, until_s: float) -> None:
         """What is not written by `until_s`, on the monotonic clock, or a moment later, is left to the next run."""
 
         def log(tracker: Tracker) -> None:
-            result = result_of(self._ledger)
+            result = result_of(self._handle)
             tracker.log_result(result, finished=finished)
-            tracker.log_history(standing_of(self._ledger.store, result.name).history)
-            self._ledger.write("mirrored_s", time.time())
+            tracker.log_history(standing_of(self._handle.store, result.name).history)
+            self._handle.write("mirrored_s", time.time())
 
         if math.isinf(until_s):
             self._write(log, wait=True)
@@ -49,13 +49,13 @@ class Mirror:
 
     def _write(self, action: Callable[[Tracker], None], *, wait: bool) -> None:
         with suppress(OutOfTime, MachineError), self._claims.alone("mlflow", (lambda: None) if wait else None) as alone:
-            stored = self._ledger.read()
+            stored = self._handle.read()
             if not (alone and stored.context):
                 return
             try:
-                tracker = Tracker(self._ledger.store.home, stored.context, stored.name)
+                tracker = Tracker(self._handle.store.home, stored.context, stored.name)
                 if tracker.run_id != stored.mlflow_run_id:
-                    self._ledger.write("mlflow_run_id", tracker.run_id)
+                    self._handle.write("mlflow_run_id", tracker.run_id)
                 action(tracker)
             except MachineError:
                 raise
@@ -67,13 +67,13 @@ class Mirror:
 
 
 def catch_up(
-    store: Store, job: str, deadline_s: float, on_notice: Callable[[str], None], *, even_last: bool = False
+    store: StorageClient, job: str, deadline_s: float, on_notice: Callable[[str], None], *, even_last: bool = False
 ) -> None:
     """Logs the job's studies that ended while MLflow was away, or whose advice has been withdrawn since."""
     studies = studies_of(store, job)
     advice = standing(studies)
 
-    def is_behind(study: Stored) -> bool:
+    def is_behind(study: StudyRecord) -> bool:
         if study.summary is None:
             return False
         failure = advice.withdrawal(study, study.confirmed)
@@ -84,5 +84,5 @@ def catch_up(
         return
     for study in behind:
         if time.monotonic() < deadline_s:
-            with Claims(ledger := Ledger(store, study.name), deadline_s) as claims:
-                Mirror(ledger, claims, on_notice).result(finished=True, until_s=deadline_s)
+            with Claims(handle := StudyHandle(store, study.name), deadline_s) as claims:
+                Mirror(handle, claims, on_notice).result(finished=True, until_s=deadline_s)

@@ -17,8 +17,8 @@ from tuner.result.verdict_text import STAND_IN_NOTE
 from tuner.search.insight import importance
 from tuner.storage.catalogue import earlier_trials, studies_of
 from tuner.storage.claims import Claims
-from tuner.storage.client import Store
-from tuner.storage.study_handle import Ledger
+from tuner.storage.client import StorageClient
+from tuner.storage.study_handle import StudyHandle
 from tuner.study.answers import result_of
 from tuner.study.confirming import confirm, is_due
 from tuner.study.estimate import Done, durations_s, estimate
@@ -42,56 +42,56 @@ class Request:
 
 
 def run_study(
-    experiment: Experiment, runner: Runner, store: Store, name: str, request: Request, listener: Listener
+    experiment: Experiment, runner: Runner, store: StorageClient, name: str, request: Request, listener: Listener
 ) -> Result:
-    ledger = Ledger(store, name)
+    handle = StudyHandle(store, name)
     measures = request.runner_name != "surrogate"
     earlier = earlier_trials(store, studies_of(store, experiment.spec.name), name) if measures else []
-    _announce(experiment, ledger, request, listener)
-    with Claims(ledger, request.deadline_s) as claims:
-        mirror, finished = Mirror(ledger, claims, listener.notice), False
+    _announce(experiment, handle, request, listener)
+    with Claims(handle, request.deadline_s) as claims:
+        mirror, finished = Mirror(handle, claims, listener.notice), False
         try:
             with suppress(OutOfTime):
-                study = Study(experiment, request.runner_name, runner, ledger, claims, listener, request.seed, earlier)
-                if ledger.entries:
-                    listener.notice(f"Resuming the study, which has {len(ledger.entries)} trials.")
+                study = Study(experiment, request.runner_name, runner, handle, claims, listener, request.seed, earlier)
+                if handle.entries:
+                    listener.notice(f"Resuming the study, which has {len(handle.entries)} trials.")
                 elif earlier:
                     listener.notice(f"Starting warm from the {len(earlier)} trials of the job's last study.")
                 finished = _work(study, request, mirror)
         except BaseException as stop:
-            if ledger.entries:
+            if handle.entries:
                 with suppress(MachineError):
-                    _summarised(ledger, finished=False)
+                    _summarised(handle, finished=False)
                     mirror.result(
                         finished=False, until_s=0 if isinstance(stop, KeyboardInterrupt) else request.deadline_s
                     )
             raise
-        if not ledger.entries:
+        if not handle.entries:
             raise MachineError("The time budget ended before the first trial did. Give it more time.")
-        if len(ledger.entries) < request.trials or (not finished and time.monotonic() > request.deadline_s):
-            done = f"{len(ledger.entries)} of {request.trials} trials"
+        if len(handle.entries) < request.trials or (not finished and time.monotonic() > request.deadline_s):
+            done = f"{len(handle.entries)} of {request.trials} trials"
             listener.notice(f"The time budget ran out after {done}. Run again to go on.")
-        _summarised(ledger, finished=finished)
+        _summarised(handle, finished=finished)
         mirror.result(finished=True, until_s=request.deadline_s)
     catch_up(store, experiment.spec.name, request.deadline_s, listener.notice)
-    return result_of(ledger)
+    return result_of(handle)
 
 
-def record_subject(experiment: Experiment, runner_name: RunnerName, identity: str, store: Store) -> None:
+def record_subject(experiment: Experiment, runner_name: RunnerName, identity: str, store: StorageClient) -> None:
     """Brings what the experiment's study says of its workload up to date, for a run that may not resume it."""
     studies, subject = studies_of(store, experiment.spec.name), subject_of(experiment, runner_name)
     name = current_study(studies, experiment, runner_name, identity)
     stored = next((each for each in studies if each.name == name), None)
     if stored and stored.context and stored.context.subject != subject:
-        ledger = Ledger(store, name)
-        ledger.write("context", stored.context.model_copy(update={"subject": subject}))
-        if stored.summary and ledger.entries:
-            _summarised(ledger, finished=stored.summary.finished and stored.summary.ran_s >= stored.context.updated_s)
+        handle = StudyHandle(store, name)
+        handle.write("context", stored.context.model_copy(update={"subject": subject}))
+        if stored.summary and handle.entries:
+            _summarised(handle, finished=stored.summary.finished and stored.summary.ran_s >= stored.context.updated_s)
 
 
-def _announce(experiment: Experiment, ledger: Ledger, request: Request, listener: Listener) -> None:
+def _announce(experiment: Experiment, handle: StudyHandle, request: Request, listener: Listener) -> None:
     """Tells what will run, and how long what is left of the study should take."""
-    stored, entries, plan = ledger.read(), ledger.entries, request.confirm
+    stored, entries, plan = handle.read(), handle.entries, request.confirm
     last = next(reversed(stored.confirmations), None)
     if not (last and plan and last.follows(plan, experiment.spec.prefer)):
         last = None
@@ -114,7 +114,7 @@ def _announce(experiment: Experiment, ledger: Ledger, request: Request, listener
 
 def _work(study: Study, request: Request, mirror: Mirror) -> bool:
     """Whether nothing is left for a later run."""
-    ledger, listener, plan = study.ledger, study.listener, request.confirm
+    handle, listener, plan = study.handle, study.listener, request.confirm
     if not study.measures or study.context.stand_in:
         plan = None
 
@@ -127,7 +127,7 @@ def _work(study: Study, request: Request, mirror: Mirror) -> bool:
                 " Raise the budget, or lower confirm.soak or confirm.interval."
             )
 
-    if plan and any(not each.finished_s for each in ledger.read().confirmations):
+    if plan and any(not each.finished_s for each in handle.read().confirmations):
         confirm_if_it_fits(plan)
 
     def has_time() -> bool:
@@ -137,21 +137,21 @@ def _work(study: Study, request: Request, mirror: Mirror) -> bool:
             kept_s = min(usual_s, _MOST_FOR_CONFIRMATION * request.budget_s) if step_s < request.budget_s else 0
         return time.monotonic() + study.trial_s + kept_s < request.deadline_s
 
-    listener.start(len(ledger.entries))
+    listener.start(len(handle.entries))
     for entry in study.search(request.trials, has_time):
         listener.finished(f"trial {entry.number}{' (baseline)' * entry.is_baseline}", entry)
         if study.measures:  # predictions come faster than a server that is down can refuse them
             mirror.trials()
-    searched = len(ledger.entries) >= request.trials
-    if study.measures and len(ledger.entries) > 2:
-        ledger.write("importance", importance(study.guide, ledger.entries))
+    searched = len(handle.entries) >= request.trials
+    if study.measures and len(handle.entries) > 2:
+        handle.write("importance", importance(study.fitter, handle.entries))
     if plan and is_due(study, plan):
         confirm_if_it_fits(plan)
     return searched and not (plan and is_due(study, plan))
 
 
-def _summarised(ledger: Ledger, *, finished: bool) -> None:
-    result = result_of(ledger)
+def _summarised(handle: StudyHandle, *, finished: bool) -> None:
+    result = result_of(handle)
     headroom = result.recommended.headroom_bytes if result.recommended else None
     summary = Summary(
         ran_s=time.time(),
@@ -161,4 +161,4 @@ def _summarised(ledger: Ledger, *, finished: bool) -> None:
         gain=result.gain,
         headroom_share=None if headroom is None else headroom / result.container_limit_bytes,
     )
-    ledger.write("summary", summary)
+    handle.write("summary", summary)

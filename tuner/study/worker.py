@@ -16,11 +16,11 @@ from tuner.records.trial import Entry
 from tuner.search.distributions import distributions
 from tuner.search.guided import GuidedSampler
 from tuner.search.insight import expectation
-from tuner.search.model_fitter import Guide
+from tuner.search.model_fitter import ModelFitter
 from tuner.search.proposals import Proposer, tpe_sampler
 from tuner.storage.catalogue import record_failure
 from tuner.storage.claims import Claim, Claims
-from tuner.storage.study_handle import Ledger
+from tuner.storage.study_handle import StudyHandle
 from tuner.study.listener import Listener
 from tuner.study.machine import hardware, host
 from tuner.study.retrying import attempts, unbroken
@@ -34,7 +34,7 @@ class Study:
     experiment: Experiment
     runner_name: RunnerName
     runner: Runner
-    ledger: Ledger
+    handle: StudyHandle
     claims: Claims
     listener: Listener
     seed: int
@@ -46,9 +46,9 @@ class Study:
         self._distributions = distributions(self.experiment.space)
         with self.claims.alone("start", lambda: self.listener.notice("Waiting for the worker that starts the study.")):
             self.context = self._current_context()
-            self.ledger.write("context", self.context)
-            self.ledger.recover(self._distributions, {claim.token for claim in self.claims.of_others("trial")})
-        others = sorted({each.hardware for each in self.ledger.refresh() if each.hardware} - {self._hardware})
+            self.handle.write("context", self.context)
+            self.handle.recover(self._distributions, {claim.token for claim in self.claims.of_others("trial")})
+        others = sorted({each.hardware for each in self.handle.refresh() if each.hardware} - {self._hardware})
         if others:
             self.listener.notice(
                 f"This machine ({self._hardware}) is unlike that of earlier trials ({'; '.join(others)})."
@@ -56,9 +56,9 @@ class Study:
             )
 
     def _current_context(self) -> Context:
-        experiment, baseline, stored = self.experiment, self.experiment.baseline, self.ledger.read().context
+        experiment, baseline, stored = self.experiment, self.experiment.baseline, self.handle.read().context
         pace = stored.pace if stored else unbroken(lambda: settle_pace(experiment, self.runner), self.listener.notice)
-        stored = self.ledger.read().context  # another worker's, if this one was taken for dead meanwhile
+        stored = self.handle.read().context  # another worker's, if this one was taken for dead meanwhile
         return Context(
             name=experiment.spec.name,
             runner=self.runner_name,
@@ -79,21 +79,21 @@ class Study:
         )
 
     @cached_property
-    def guide(self) -> Guide:
-        return Guide(self.experiment, self.earlier)
+    def fitter(self) -> ModelFitter:
+        return ModelFitter(self.experiment, self.earlier)
 
     @property
     def trial_s(self) -> float:
         """How long the longest recent trial took."""
-        return max((sum(entry.phases_s.values()) for entry in self.ledger.entries[-50:]), default=0.0)
+        return max((sum(entry.phases_s.values()) for entry in self.handle.entries[-50:]), default=0.0)
 
     def search(self, trials: int, has_time: Callable[[], bool]) -> Iterator[Entry]:
         """Ends when all workers together have `trials`, or time is up. The first baseline is always begun."""
         # Guided by the surrogate, a search of the surrogate would only be told what it already knows.
-        sampler = (lambda seed: GuidedSampler(self.guide, seed)) if self.measures else tpe_sampler
+        sampler = (lambda seed: GuidedSampler(self.fitter, seed)) if self.measures else tpe_sampler
         proposer = Proposer(self.experiment, sampler, self.seed, forgetful=not self.measures)
         while True:
-            pending, entries = self._pending(), self.ledger.entries
+            pending, entries = self._pending(), self.handle.entries
             if len(entries) >= trials or (entries and not has_time()):
                 return
             known = len(entries)
@@ -108,7 +108,7 @@ class Study:
                         each.options for each in entries[known:]
                     )
                     if not taken and len(entries) + len(pending) < trials:
-                        entry = self.ledger.add(self.measure(setting, claim.token), self._distributions)
+                        entry = self.handle.add(self.measure(setting, claim.token), self._distributions)
             if entry:
                 yield entry
             else:
@@ -117,12 +117,12 @@ class Study:
     def _pending(self) -> list[Claim]:
         """Claims are read before trials, so a trial that ends in between is seen at least once."""
         claims = self.claims.of_others("trial")
-        self.ledger.refresh()
-        return [claim for claim in claims if claim.token not in self.ledger.tokens]
+        self.handle.refresh()
+        return [claim for claim in claims if claim.token not in self.handle.tokens]
 
     def _next(self, proposer: Proposer, pending: Sequence[Claim]) -> Setting | None:
         """None while another worker measures the first baseline."""
-        entries = self.ledger.entries
+        entries = self.handle.entries
         if machine_speed.needs_baseline(entries, self._hardware) and all(claim.point for claim in pending):
             return Setting(options=dict(self.experiment.job.baseline))
         # A setting may be what killed an earlier run, as when it took a whole pod over its limit.
@@ -130,8 +130,8 @@ class Study:
         return proposer.propose(entries, [claim.point for claim in avoided if claim.point]) if entries else None
 
     def measure(self, setting: Setting, token: str = "") -> Entry:
-        entries, pace = self.ledger.entries, self.context.pace
-        predicted = expectation(self.guide, entries, setting) if self.measures and setting.params else {}
+        entries, pace = self.handle.entries, self.context.pace
+        predicted = expectation(self.fitter, entries, setting) if self.measures and setting.params else {}
         usual_speed = machine_speed.usual_speed(entries, pace.machine_speed, self._hardware)
 
         def measure() -> Measurement:
@@ -160,5 +160,5 @@ class Study:
         """One run of `setting`. Its death is put on record, for every contest and every later study."""
         measurement = unbroken(run, self.listener.notice)
         if self.measures and machine_speed.died(measurement):
-            record_failure(self.ledger, setting, measurement, where)
+            record_failure(self.handle, setting, measurement, where)
         return measurement

@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Sequence
 
 from experiments.benchmarks.live.bench import Bench, once, recorded
-from experiments.benchmarks.replay.ours import Guided, guide_for
+from experiments.benchmarks.replay.ours import Guided, fitter_for
 from experiments.benchmarks.replay.recorded import baseline_point
 from experiments.benchmarks.replay.studies import PEERS, Optimizer
 from experiments.benchmarks.speed import figures_at_speed
@@ -40,7 +40,7 @@ class Search:
         once("search", trial, arm=self.name, number=number)
 
     def advice(self) -> dict[str, str]:
-        finalists = choose_finalists(guide_for(self.experiment), self.entries(), self.experiment.spec.prefer, (), ())
+        finalists = choose_finalists(fitter_for(self.experiment), self.entries(), self.experiment.spec.prefer, (), ())
         return finalists[0].options if finalists else dict(self.experiment.job.baseline)
 
 

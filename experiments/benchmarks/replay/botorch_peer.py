@@ -13,7 +13,7 @@ from botorch.models import SingleTaskGP
 from gpytorch.mlls import ExactMarginalLogLikelihood
 
 from experiments.benchmarks.design import space_filling
-from experiments.benchmarks.replay.ours import guide_for
+from experiments.benchmarks.replay.ours import fitter_for
 from experiments.benchmarks.replay.peers import outcomes
 from experiments.benchmarks.replay.scoring import REFERENCE_FACTOR
 from search_spaces.knob import Choices
@@ -30,7 +30,11 @@ class BoTorchPeer:
     """The space is discrete, so it scores the same pool and the same kind of neighbours as the guided sampler."""
 
     def __init__(self, experiment: Experiment, seed: int) -> None:
-        self._experiment, self._guide, self._start = experiment, guide_for(experiment), space_filling(experiment, seed)
+        self._experiment, self._fitter, self._start = (
+            experiment,
+            fitter_for(experiment),
+            space_filling(experiment, seed),
+        )
         self._random = np.random.default_rng(seed)
         torch.manual_seed(seed)
         torch.set_num_threads(1)
@@ -60,9 +64,9 @@ class BoTorchPeer:
                 scores = torch.cat([acquisition(batch) for batch in self._encoded(points).unsqueeze(1).split(128)])
                 return [points[row] for row in scores.argsort(descending=True)]
 
-            parents = ranked(self._guide.pool[0])[:_PARENTS]
-            near, _ = self._guide.valid(
-                neighbours([*parents, *best_tried(entries)], self._guide.geometry.knobs, self._random)
+            parents = ranked(self._fitter.pool[0])[:_PARENTS]
+            near, _ = self._fitter.valid(
+                neighbours([*parents, *best_tried(entries)], self._fitter.geometry.knobs, self._random)
             )
             return ranked([*parents, *near])[0]
 

@@ -16,12 +16,12 @@ from tuner.experiment import Experiment
 from tuner.records.setting import Point
 from tuner.records.trial import Entry
 from tuner.search.guided import GuidedSampler
-from tuner.search.model_fitter import Guide
+from tuner.search.model_fitter import ModelFitter
 from tuner.search.proposals import Proposer
 from tuner.search.similarity import Geometry, Placed
 
 _constants_without = cache(fitted_without)
-_guides: dict[tuple[str, str], Guide] = {}
+_guides: dict[tuple[str, str], ModelFitter] = {}
 
 
 def unseen_constants(experiment: Experiment) -> Constants:
@@ -57,21 +57,21 @@ class _ScrambledGeometry(Geometry):
         return replace(placed, settings=self._pool[nearest].settings)
 
 
-def guide_for(experiment: Experiment, wrong: str = "") -> Guide:
+def fitter_for(experiment: Experiment, wrong: str = "") -> ModelFitter:
     """Shared by all seeds, for its pool. It keeps nothing else from one study to the next."""
     key = experiment.spec.name, wrong
     if key not in _guides:
-        _guides[key] = Guide(experiment, constants=unseen_constants(experiment))
+        _guides[key] = ModelFitter(experiment, constants=unseen_constants(experiment))
         if wrong:
             geometry = {"backward": _BackwardGeometry, "scrambled": _ScrambledGeometry}[wrong]
-            _guides[key].geometry = geometry(experiment, guide_for(experiment).pool[1])
+            _guides[key].geometry = geometry(experiment, fitter_for(experiment).pool[1])
     return _guides[key]
 
 
 class Guided:
     def __init__(self, experiment: Experiment, seed: int, wrong: str = "") -> None:
-        guide = guide_for(experiment, wrong)
-        self._proposer = Proposer(experiment, lambda seed: GuidedSampler(guide, seed), seed)
+        fitter = fitter_for(experiment, wrong)
+        self._proposer = Proposer(experiment, lambda seed: GuidedSampler(fitter, seed), seed)
 
     def ask(self, entries: Sequence[Entry], pending: Sequence[Point]) -> Point:
         return self._proposer.propose(entries, pending).params
@@ -81,7 +81,7 @@ class SurrogateAlone:
     """Measures the surrogate's own Pareto set, the point that adds most first, and learns nothing."""
 
     def __init__(self, experiment: Experiment, seed: int) -> None:
-        job, (self._points, placed) = experiment.job, guide_for(experiment).pool
+        job, (self._points, placed) = experiment.job, fitter_for(experiment).pool
         assert isinstance(experiment.rate, float)
         with_baseline = Geometry(job, experiment.space).place([job.baseline]) + placed
         p = predict(job, with_baseline.settings, experiment.rate, unseen_constants(experiment))

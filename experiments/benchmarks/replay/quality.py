@@ -8,7 +8,7 @@ from scipy.stats import spearmanr
 from sklearn.model_selection import KFold
 
 from experiments.benchmarks.replay.emulator import best_forest
-from experiments.benchmarks.replay.ours import guide_for
+from experiments.benchmarks.replay.ours import fitter_for
 from experiments.benchmarks.replay.recorded import MAIN, Recorded, recorded_workloads
 from objectives.surrogate.settings import Array
 from tuner.records.trial import Entry
@@ -16,7 +16,7 @@ from tuner.search.figures import observed
 
 _CALIBRATION_TRIALS = 5
 _DRAWS = 40
-_NAMES = ("latency", "checkpoint", "capacity", "headroom")  # of MAIN, in a belief
+_NAMES = ("latency", "checkpoint", "capacity", "headroom")  # of MAIN, in a model
 
 
 def noise_and_emulator(r: Recorded) -> None:
@@ -38,15 +38,15 @@ def after_calibration(r: Recorded) -> None:
 
     It predicts for the usual machine, so all figures are corrected for speed.
     """
-    guide, job, random = guide_for(r.experiment), r.experiment.job, np.random.default_rng(0)
+    fitter, job, random = fitter_for(r.experiment), r.experiment.job, np.random.default_rng(0)
     entries = [Entry(**dict(m), number=n, is_baseline=bool(r.is_baseline[n])) for n, m in enumerate(r.at_usual_speed)]
-    placed, settings = guide.geometry.place([m.options for m in r.trials]), np.flatnonzero(~r.is_baseline)
+    placed, settings = fitter.geometry.place([m.options for m in r.trials]), np.flatnonzero(~r.is_baseline)
     measured = {name: np.array([observed(name, m, job) for m in entries]) for name in _NAMES}
     scores: dict[str, list[float]] = {name: [] for name in _NAMES}
     for _ in range(_DRAWS):
         others = random.choice(settings, _CALIBRATION_TRIALS - 1, replace=False)
         seen = [random.choice(np.flatnonzero(r.is_baseline)), *others]
-        estimates = guide.belief([entries[row] for row in seen])[0].about(placed)
+        estimates = fitter.job_model([entries[row] for row in seen])[0].about(placed)
         for name, values in measured.items():
             rows = [row for row in settings if row not in seen and np.isfinite(values[row])]
             scores[name].append(_score(name, estimates[name].mean[rows], values[rows]))

@@ -1,4 +1,4 @@
-"""The choice of finalists, under a belief that the test dictates."""
+"""The choice of finalists, under a model that the test dictates."""
 
 import math
 from types import SimpleNamespace
@@ -46,18 +46,18 @@ def chosen(made, tried, prefer="latency", chance=(), probes=(), failed=(), today
         signs = {"latency": -1, "checkpoint": -1, "headroom": 1}
         return {figure: SimpleNamespace(mean=mean(figure, sign)) for figure, sign in signs.items()} | {"names": names}
 
-    belief = SimpleNamespace(
+    job_model = SimpleNamespace(
         geometry=SimpleNamespace(place=lambda batch: [*map(letters, batch)]),
         about=about,
         log_chance=lambda estimates: np.log([dict(chance).get(name, 1) for name in estimates["names"]]),
     )
-    guide = SimpleNamespace(experiment=made, belief=lambda entries: (belief, entries))
+    fitter = SimpleNamespace(experiment=made, job_model=lambda entries: (job_model, entries))
     entries = [trial(made, "", **dict(today)), *(trial(made, name, n) for n, name in enumerate(tried.split(), 1))]
-    return " ".join(letters(each.changes) for each in choose_finalists(guide, entries, prefer, probes, failed))
+    return " ".join(letters(each.changes) for each in choose_finalists(fitter, entries, prefer, probes, failed))
 
 
 @pytest.mark.parametrize(
-    ("tried", "belief", "expected"),
+    ("tried", "job_model", "expected"),
     [
         ("f", {"latency": {"f": 0.0201}}, "f"),
         ("f", {"latency": {"f": 0.0199}}, ""),
@@ -87,8 +87,8 @@ def chosen(made, tried, prefer="latency", chance=(), probes=(), failed=(), today
         ("ft", {"latency": {"f": 0.5}, "chance": {"ft": 0.7, "f": 0.7 * math.exp(-0.051)}}, "ft"),
     ],
 )
-def test_who_is_rerun(made, tried, belief, expected):
-    assert chosen(made, tried, **belief) == expected
+def test_who_is_rerun(made, tried, job_model, expected):
+    assert chosen(made, tried, **job_model) == expected
 
 
 @pytest.mark.parametrize(

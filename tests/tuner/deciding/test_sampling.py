@@ -13,7 +13,7 @@ from tuner.search import gp
 from tuner.search.figures import observed, predicted
 from tuner.search.gain import worth
 from tuner.search.guided import best_tried, neighbours
-from tuner.search.job_model import Belief
+from tuner.search.job_model import JobModel
 
 JOB = SimpleNamespace(container=SimpleNamespace(memory_bytes=LIMIT))
 
@@ -53,7 +53,7 @@ def test_the_chance_is_even_on_each_bound(name):
         return SimpleNamespace(mean=LEVELS[each] + safer * margins, variance=0.09, noise_variance=0.16)
 
     job = SimpleNamespace(require=Requirements(LIMIT, LIMIT // 10, latency_ms=500))
-    chance = Belief.log_chance(SimpleNamespace(_job=job, _rate_eps=1000), {each: estimate(each) for each in LEVELS})
+    chance = JobModel.log_chance(SimpleNamespace(_job=job, _rate_eps=1000), {each: estimate(each) for each in LEVELS})
     assert np.exp(chance) == pytest.approx([0.5, ndtr(1)])
 
 
@@ -65,7 +65,7 @@ class Rows(np.ndarray):
 
 
 def scores(known, candidates):
-    """Under a belief that is certain."""
+    """Under a model that is certain."""
 
     def about(placed):
         rows = np.asarray(placed)
@@ -73,7 +73,7 @@ def scores(known, candidates):
         variance = np.full(len(rows), 1e-12)
         return {name: SimpleNamespace(mean=mean, variance=variance) for name, mean in means.items()} | {"rows": rows}
 
-    belief = SimpleNamespace(
+    job_model = SimpleNamespace(
         earlier=None,
         about=about,
         log_chance=lambda estimates: np.log(estimates["rows"][:, 3]),
@@ -81,7 +81,7 @@ def scores(known, candidates):
         geometry=SimpleNamespace(kernels=lambda *_: None, has_new_choice=lambda placed, _: np.asarray(placed)[:, 4]),
     )
     known, candidates = (np.array(rows, dtype=float).view(Rows) for rows in (known, candidates))
-    return np.exp(worth(belief, known, candidates, 0, REQUIRE, np.random.default_rng(0)))
+    return np.exp(worth(job_model, known, candidates, 0, REQUIRE, np.random.default_rng(0)))
 
 
 def test_a_candidate_is_worth_its_volume_its_chance_squared_and_its_novelty():

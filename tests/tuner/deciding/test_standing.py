@@ -6,7 +6,7 @@ from tuner.records.confirmation import Contest
 from tuner.records.context import Context, Pace
 from tuner.records.failures import Failure
 from tuner.records.setting import Setting
-from tuner.records.study_record import Stored
+from tuner.records.study_record import StudyRecord
 from tuner.result.standing import standing
 
 
@@ -37,7 +37,7 @@ def study(name, *records, runner="docker", limit=LIMIT, today=(), **set_up):
     )
     attributes = {f"failure:{n}": each.model_dump() for n, each in enumerate(records) if isinstance(each, Failure)}
     attributes["confirmations"] = [each.model_dump() for each in records if not isinstance(each, Failure)]
-    return Stored(f"job/{runner}/{name}", attributes | {"context": context.model_dump()})
+    return StudyRecord(f"job/{runner}/{name}", attributes | {"context": context.model_dump()})
 
 
 A = study("1", confirmed(10, "a"))
