@@ -99,18 +99,16 @@ def test_a_run_starts_with_the_estimate_and_announces_each_step(cli, job_file, s
 @pytest.fixture
 def busy(cli, monkeypatch):
     """Another run has the machine, until somebody has said that they wait for it."""
-    from tuner.cli import measuring
-
-    say, waits = measuring.waiting_for_machine, []
+    say, waits = TrialProgress.waiting, []
     with ExitStack() as held:
         held.enter_context(machine_to_itself("a study of orders", pytest.fail, pytest.fail))
 
-        def waiting(holder):
-            say(holder)
+        def waiting(progress, holder):
+            say(progress, holder)
             waits.append(threading.Timer(0.05, held.close))
             waits[-1].start()
 
-        monkeypatch.setattr(measuring, "waiting_for_machine", waiting)
+        monkeypatch.setattr(TrialProgress, "waiting", waiting)
         yield waits
 
 

@@ -1,6 +1,5 @@
 """The `flink-tuner` command. Commands import what is heavy only when they run, so that `check` starts at once."""
 
-import errno
 import signal
 import sys
 from typing import Annotated
@@ -8,8 +7,8 @@ from typing import Annotated
 import typer
 
 from flink_config.errors import InputError, printable
-from flink_config.secrets import redact_text
 from objectives.errors import MachineError, TrialFaultError
+from tuner.actions.errors import plain_errors
 from tuner.cli.apply import apply
 from tuner.cli.check import check
 from tuner.cli.image import image
@@ -67,14 +66,12 @@ def main() -> None:
         if signal.getsignal(number) is not signal.SIG_IGN:
             signal.signal(number, _interrupt)
     try:
-        app()
+        with plain_errors():
+            app()
     except InputError as error:
         _fail(str(error), 2)
     except (MachineError, TrialFaultError) as error:
-        _fail(redact_text(str(error)), 3)
-    except OSError as error:
-        step = "Free some space." if error.errno == errno.ENOSPC else "Check it, or set FLINK_TUNER_HOME."
-        _fail(f"{error.filename or 'A file or process'}: {error.strerror or error}. {step}", 3)
+        _fail(str(error), 3)
 
 
 def _fail(message: str, code: int) -> None:

@@ -1,14 +1,9 @@
 """Arguments that several commands take."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal
 
 import typer
-
-from flink_config.errors import InputError
-
-T = TypeVar("T")
 
 ExperimentPath = Annotated[Path, typer.Argument(metavar="EXPERIMENT", help="An experiment file.", readable=False)]
 ExperimentName = Annotated[str, typer.Argument(metavar="NAME", help="The `name:` in the experiment file.")]
@@ -24,10 +19,3 @@ NoIsolation = Annotated[
     bool,
     typer.Option("--no-isolation", help="Let the local runner start a jar or script, which can then reach anything."),
 ]
-
-
-def parsed_option(flag: str, text: str | None, parse: Callable[[str], T]) -> T | None:
-    try:
-        return None if text is None else parse(text)
-    except ValueError as error:
-        raise InputError(str(error), key=flag) from None

@@ -14,8 +14,9 @@ from rich.padding import Padding
 from rich.text import Text
 
 from flink_config.errors import printable
-from flink_config.files import read_configs
-from flink_config.lint import Finding, Review, review
+from flink_config.lint import Finding
+from tuner import api
+from tuner.api import CheckedConfig
 from tuner.cli.arguments import Json
 from tuner.cli.memory_chart import budget_chart, split_chart
 
@@ -44,55 +45,43 @@ def check(
     json: Json = False,
 ) -> None:
     """Explain how Flink configuration divides memory, and report what is wrong with it."""
-    reviews = [review(config) for path in files for config in read_configs(path)]
+    configs = api.check(files)
     if json:
-        typer.echo(dumps([_as_json(result) for result in reviews], indent=2))
+        typer.echo(dumps([_as_json(config) for config in configs], indent=2))
     else:
         console = Console(markup=False, emoji=False, highlight=False)
-        for result in reviews:
-            _show(console, result)
-        console.print(_summary(reviews))
-    if any(result.has_errors for result in reviews):
+        for config in configs:
+            _show(console, config)
+        console.print(_summary(configs))
+    if any(config.has_errors for config in configs):
         raise typer.Exit(1)
 
 
-def _as_json(result: Review) -> dict[str, object]:
-    config = result.config
-    return {
-        "file": str(config.path),
-        "kind": config.kind,
-        "name": config.name,
-        "container_limit_bytes": config.limit_bytes,
-        "limit_stated": config.limit_stated,
-        "slots": config.slots,
-        "memory": result.split and asdict(result.split),
-        "rocksdb_budget": result.budget and asdict(result.budget),
-        "findings": [asdict(finding) for finding in result.findings],
-    }
+def _as_json(config: CheckedConfig) -> dict[str, object]:
+    return {name: value for name, value in asdict(config).items() if name not in ("flink_version", "has_errors")}
 
 
-def _show(console: Console, result: Review) -> None:
-    config = result.config
+def _show(console: Console, config: CheckedConfig) -> None:
     about = " ".join(filter(None, (_FORMATS[config.kind], config.name)))
     if config.flink_version:
         about += f", Flink {config.flink_version}"
     console.print(
-        Text.assemble((printable(str(config.path)), "bold underline"), f" ({printable(about)})"),
+        Text.assemble((printable(config.file), "bold underline"), f" ({printable(about)})"),
         soft_wrap=True,
     )
     console.print()
-    if result.split:
-        console.print(split_chart(result.split, config.limit_bytes if config.limit_stated else None))
+    if config.memory:
+        console.print(split_chart(config.memory, config.container_limit_bytes if config.limit_stated else None))
         console.print()
-    if result.budget:
-        console.print(budget_chart(result.budget, config.slots))
+    if config.rocksdb_budget:
+        console.print(budget_chart(config.rocksdb_budget, config.slots))
         console.print()
-    for finding in result.findings[:_MOST_FINDINGS_SHOWN]:
+    for finding in config.findings[:_MOST_FINDINGS_SHOWN]:
         console.print(_headline(finding), soft_wrap=True)
         console.print(Padding(Text(printable(finding.message), overflow="fold"), (0, 0, 0, 4), expand=False))
-    if (hidden := len(result.findings) - _MOST_FINDINGS_SHOWN) > 0:
+    if (hidden := len(config.findings) - _MOST_FINDINGS_SHOWN) > 0:
         console.print(f"and {hidden} more, which --json lists")
-    if result.findings:
+    if config.findings:
         console.print()
 
 
@@ -107,7 +96,7 @@ def _headline(finding: Finding) -> Text:
     )
 
 
-def _summary(reviews: list[Review]) -> str:
-    counts = Counter(finding.severity for result in reviews for finding in result.findings)
+def _summary(configs: list[CheckedConfig]) -> str:
+    counts = Counter(finding.severity for config in configs for finding in config.findings)
     named = ((counts["error"], "error"), (counts["warning"], "warning"), (counts["info"], "note"))
     return ", ".join(f"{count} {name}{'s' * (count != 1)}" for count, name in named if count) or "No findings"

@@ -11,7 +11,8 @@ import typer
 from flink_config.errors import InputError, printable
 from flink_config.secrets import redact_text
 from objectives.errors import MachineError
-from tuner.cli.arguments import Json, parsed_option
+from tuner.actions.arguments import parsed_option
+from tuner.cli.arguments import Json
 
 
 def init(

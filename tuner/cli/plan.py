@@ -6,21 +6,20 @@ from typing import TYPE_CHECKING
 import typer
 
 from flink_config.errors import printable
+from tuner import api
 from tuner.cli.arguments import ExperimentPath, Json
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from tuner.actions.plan import StudyPlan
+    from tuner.api import StudyPlan
 
 _WIDEST_ROW = 400
 
 
 def plan(path: ExperimentPath, json: Json = False) -> None:
     """Show what is replaced, the stateful operators, generated rows, blockers, and a study's time and disk."""
-    from tuner.actions.plan import plan_study
-
-    planned = plan_study(path)
+    planned = api.plan(path)
     if json:
         typer.echo(planned.model_dump_json(indent=2))
     else:

@@ -12,6 +12,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn
 
 from flink_config.errors import printable
 from objectives.measurement import Measurement
+from tuner.api import events
 from tuner.result import figure_text
 
 _TICK_S = 0.5
@@ -46,7 +47,7 @@ class _Step:
 class TrialProgress:
     """A bar on a terminal. In a log, lines that say how far each slow step is."""
 
-    def __init__(self, total: int, clock: Callable[[], float] = time.monotonic) -> None:
+    def __init__(self, total: int | None = None, clock: Callable[[], float] = time.monotonic) -> None:
         self._console = Console(stderr=True, markup=False, emoji=False, highlight=False)
         self._bar = Progress(
             SpinnerColumn(),
@@ -62,9 +63,8 @@ class TrialProgress:
             disable=not self._console.is_terminal,
         )
         self._task = self._bar.add_task("preparing", total=total, left="")
-        self.limit_bytes = 1  # known once the experiment is loaded
-        self.deadline_s = math.inf  # known once the machine is free
-        self._total, self._clock, self._stopped = total, clock, threading.Event()
+        self.limit_bytes, self.deadline_s = 1, math.inf  # until the events say what they are
+        self._total, self._clock, self._stopped = total or 0, clock, threading.Event()
         self._done, self._done_at_start, self._started_s, self._said_s = 0, 0, clock(), clock()
         self._phase, self._build_s = "preparing", 0.0
         self._step: _Step | None = None
@@ -80,6 +80,32 @@ class TrialProgress:
         self._stopped.set()
         self._ticker.join()
         self._bar.stop()
+
+    def __call__(self, event: events.Event) -> None:
+        match event:
+            case events.Notice(text):
+                self.notice(text)
+            case events.Waiting(holder):
+                self.waiting(holder)
+            case events.TrialsStarted(done, total, deadline_s):
+                self._total, self.deadline_s = total, deadline_s
+                self._bar.update(self._task, total=total)
+                self.start(done)
+            case events.StepStarted(name, expected_s, build_s):
+                self.step(name, expected_s, build_s)
+            case events.PhaseStarted(name):
+                self.phase(name)
+            case events.PhaseAdvanced(share_done):
+                self.advance(share_done)
+            case events.ConfirmationStarted(expected_s):
+                self.confirming(expected_s)
+            case events.Finished(label, measurement, limit_bytes):
+                self.limit_bytes = limit_bytes
+                self.finished(label, measurement)
+
+    def waiting(self, holder: str | None) -> None:
+        who = f": {holder}" if holder else ", and has not left its name"
+        self.notice(f"Another run is measuring on this machine{who}. Waiting for it to end.")
 
     def _keep_ticking(self) -> None:
         while not self._stopped.wait(_TICK_S):

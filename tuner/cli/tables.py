@@ -14,8 +14,6 @@ from tuner.confirmation.evidence import COMPARISON_TITLES
 from tuner.records.what_ran import OPERATOR_TITLES, Ran
 from tuner.result import figure_text
 from tuner.result.conclusion import Result
-from tuner.storage.home import home_folder
-from tuner.tracking.report_file import report_file
 
 _MOST_COLUMNS = 5
 
@@ -81,9 +79,6 @@ def print_operators(ran: Ran) -> None:
 
 def print_result(result: Result, *, json: bool) -> None:
     """Ends the command with exit code 1 where nothing is feasible."""
-    if result.report_is_current and result.mlflow_run_id:
-        report = report_file(home_folder(), result.mlflow_run_id)
-        result = result.model_copy(update={"report": str(report) if report.is_file() else None})
     if json:
         typer.echo(result.model_dump_json(indent=2))
     else:

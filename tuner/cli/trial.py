@@ -1,15 +1,12 @@
 """`flink-tuner trial`: measures one setting, outside any study."""
 
-from contextlib import ExitStack
 from json import dumps
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from tuner import api
 from tuner.cli.arguments import ExperimentPath, Json, NoIsolation, RunnerToUse, Storage
-
-if TYPE_CHECKING:
-    from objectives.runner import Runner
 
 
 def trial(
@@ -24,62 +21,29 @@ def trial(
     json: Json = False,
 ) -> None:
     """Measure today's settings, with any Flink options on top."""
-    from tuner.cli.measuring import shown_runner, take_machine
     from tuner.cli.progress import TrialProgress
     from tuner.cli.tables import console, figures_table, print_notes, print_operators, print_ran
-    from tuner.experiment import load_experiment
-    from tuner.experiment.overrides import with_overrides
-    from tuner.records.fingerprint import current_study
-    from tuner.records.what_ran import what_ran
-    from tuner.result import figure_text
-    from tuner.result.caveats import measurement_notes
-    from tuner.storage.catalogue import studies_of
-    from tuner.storage.client import StorageClient
-    from tuner.storage.home import home_folder
-    from tuner.study.runners import settle_pace
-    from tuner.study.subject import subject_of
 
-    experiment = load_experiment(path)
-    job, runner_name = experiment.job, runner or experiment.spec.runner
-    options = with_overrides(job, settings or [])
-    measurements = []
-    progress = TrialProgress(repeat)
-
-    def prepare() -> tuple["Runner", StorageClient]:
-        return shown_runner(runner_name, job, progress, unisolated=no_isolation), StorageClient(home_folder(), storage)
-
-    with ExitStack() as held:
-        take_machine(held, runner_name, f"a trial of {experiment.spec.name}", prepare)
-        held.enter_context(progress)
-        if removed := sorted(job.baseline.keys() - options.keys()):
-            progress.notice(f"Removed, since they would cancel what you set: {', '.join(removed)}")
-        chosen, store = prepare()
-        subject, studies = subject_of(experiment, runner_name), studies_of(store, experiment.spec.name)
-        study = current_study(studies, experiment, runner_name, chosen.identity())
-        # Measuring the study's rate again would give another, and figures that do not compare.
-        context = next((each.context for each in studies if each.name == study), None)
-        pace = context.pace if context else settle_pace(experiment, chosen)
-        if pace.note:
-            progress.notice(pace.note)
-        progress.start(0)
-        for number in range(1, repeat + 1):
-            measurements.append(chosen.measure(options, pace.rate_eps))
-            progress.finished(f"trial {number}", measurements[-1])
-
+    with TrialProgress() as progress:
+        trials = api.trial(
+            path,
+            runner=runner,
+            set=settings,
+            repeat=repeat,
+            storage=storage,
+            no_isolation=no_isolation,
+            progress=progress,
+        )
     if json:
-        told = ((m, what_ran(subject, runner_name, job.container, [m])) for m in measurements)
-        documents = [m.model_dump(mode="json") | {"ran": ran.model_dump(mode="json")} for m, ran in told]
-        typer.echo(dumps(documents, indent=2))
+        typer.echo(dumps([each.model_dump(mode="json") for each in trials], indent=2))
     else:
-        rows = [(str(number), m) for number, m in enumerate(measurements, 1)]
-        first = measurements[0]
+        rows = [(str(number), each) for number, each in enumerate(trials, 1)]
+        first = trials[0]
         rate = f" at {first.rate_eps:,.0f} events/s" if first.rate_eps else ""
-        ran = what_ran(subject, runner_name, job.container, measurements)
-        print_ran(ran)
-        name = f"A stand-in for {experiment.spec.name}" if ran.stand_in else experiment.spec.name
-        console().print(figures_table(f"{name}{rate} ({first.source})", rows, job.container.memory_bytes))
-        print_operators(ran)
-        print_notes(f"Trial {label}: {reason}." for label, m in rows for reason in figure_text.reasons(m, job.require))
-        print_notes(measurement_notes(measurements, runner_name))
-    if not any(m.feasible for m in measurements):
+        print_ran(trials.ran)
+        name = f"A stand-in for {trials.name}" if trials.ran.stand_in else trials.name
+        console().print(figures_table(f"{name}{rate} ({first.source})", rows, trials.container_limit_bytes))
+        print_operators(trials.ran)
+        print_notes(trials.notes)
+    if not any(each.feasible for each in trials):
         raise typer.Exit(1)

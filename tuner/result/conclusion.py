@@ -58,7 +58,7 @@ class Result(BaseModel):
     not_tested: list[str] = []
     notes: list[str]
     mlflow_run_id: str | None
-    report: str | None = None  # its file; the command that prints the result looks for it
+    report: str | None = None  # its file; `run` and `show` look for it
     report_is_current: bool = Field(False, exclude=True)
 
     @property

@@ -1,4 +1,4 @@
-"""What `run` and `trial` share: the wait for the machine, and a runner whose progress is shown."""
+"""What `run` and `trial` share: the wait for the machine, and a runner whose progress is reported."""
 
 import time
 from collections.abc import Callable
@@ -7,34 +7,35 @@ from typing import cast
 
 from objectives.job import Job
 from objectives.runner import MeasuringRunner, Runner, RunnerName
-from tuner.cli.notices import waiting_for_machine
-from tuner.cli.progress import TrialProgress
+from tuner.actions.reporter import Reporter
 from tuner.storage.home import home_folder
 from tuner.study import runners
 from tuner.study.machine import machine_to_itself
 from tuner.study.watched_runner import WatchedRunner
 
 
-def take_machine(held: ExitStack, runner_name: RunnerName, purpose: str, check: Callable[[], object]) -> float:
+def take_machine(
+    held: ExitStack, runner_name: RunnerName, purpose: str, check: Callable[[], object], reporter: Reporter
+) -> float:
     """Holds the machine for as long as `held` is open, and gives the seconds that this took.
 
     If the machine is busy, `check` runs first, so that nobody waits for hours to be told of a slip.
     """
     started_s = time.monotonic()
     if runner_name != "surrogate":
-        held.enter_context(machine_to_itself(purpose, check, waiting_for_machine))
+        held.enter_context(machine_to_itself(purpose, check, reporter.waiting))
     return time.monotonic() - started_s
 
 
-def shown_runner(name: RunnerName, job: Job, progress: TrialProgress, *, unisolated: bool) -> Runner:
-    progress.limit_bytes = job.container.memory_bytes
+def reporting_runner(name: RunnerName, job: Job, reporter: Reporter, *, unisolated: bool) -> Runner:
+    reporter.limit_bytes = job.container.memory_bytes
     runner = runners.make_runner(
         name,
         job,
         home_folder(),
-        progress.phase,
-        on_progress=progress.advance,
+        reporter.phase,
+        on_progress=reporter.advance,
         unisolated=unisolated,
-        deadline_s=progress.deadline_s,
+        deadline_s=reporter.deadline_s,
     )
-    return runner if name == "surrogate" else WatchedRunner(cast(MeasuringRunner, runner), job, progress, job.timing)
+    return runner if name == "surrogate" else WatchedRunner(cast(MeasuringRunner, runner), job, reporter, job.timing)
