@@ -36,7 +36,8 @@ def reasons(m: Measurement, require: Requirements) -> list[str]:
     """Why `m` is not feasible."""
     if m.outcome != "ok":
         return [f"{m.outcome}: {m.detail}"]
-    latency, checkpoint, headroom, capacity = figures(m, require.limit_bytes)
+    text = dict(zip((each.name for each in SHOWN), figures(m, require.limit_bytes), strict=True))
+    latency, checkpoint, headroom, capacity = (text[name] for name in ("latency", "checkpoint", "headroom", "capacity"))
     needed_eps = require.needed_capacity_eps(m.rate_eps or 0)
     sentences = {
         "latency": f"p99 latency is {latency}, over the required {require.latency_ms or 0:,.0f} ms",
