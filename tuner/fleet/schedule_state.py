@@ -25,6 +25,8 @@ class Load(BaseModel):
 
 
 class ScheduleState(BaseModel):
+    """docs/stored-format.md calls it a journal."""
+
     format: int = FORMAT
     ran_s: float | None = None
     drift: list[str] | None = None  # None until a check has ended
