@@ -4,15 +4,15 @@ import statistics
 from collections.abc import Sequence
 
 from experiments.benchmarks.live.bench import Bench, once, recorded
-from experiments.benchmarks.replay.ours import Guided, guide_for
+from experiments.benchmarks.replay.ours import Guided, fitter_for
 from experiments.benchmarks.replay.recorded import baseline_point
 from experiments.benchmarks.replay.studies import PEERS, Optimizer
 from experiments.benchmarks.speed import figures_at_speed
-from tuner.confirmation.finalists import choose_finalists
 from tuner.experiment import Experiment
-from tuner.pareto import pareto_set, recommend
-from tuner.record import Entry
-from tuner.search.setting import setting_at
+from tuner.records.setting import setting_at
+from tuner.records.trial import Entry
+from tuner.search.finalists import choose_finalists
+from tuner.search.pareto import pareto_set, recommend
 
 
 class Search:
@@ -40,7 +40,7 @@ class Search:
         once("search", trial, arm=self.name, number=number)
 
     def advice(self) -> dict[str, str]:
-        finalists = choose_finalists(guide_for(self.experiment), self.entries(), self.experiment.spec.prefer, (), ())
+        finalists = choose_finalists(fitter_for(self.experiment), self.entries(), self.experiment.spec.prefer, (), ())
         return finalists[0].options if finalists else dict(self.experiment.job.baseline)
 
 

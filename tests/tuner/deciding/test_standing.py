@@ -2,12 +2,12 @@ import pytest
 
 from search_spaces.container import Container
 from tests.tuner.deciding.runs import LIMIT, REQUIRE, confirmation, dead, finalist, paired, run
-from tuner.confirmation.failures import Failure
-from tuner.confirmation.records import Contest
-from tuner.record import Context, Pace
-from tuner.search.setting import Setting
-from tuner.standing import standing
-from tuner.storage.stored import Stored
+from tuner.records.confirmation import Contest
+from tuner.records.context import Context, Pace
+from tuner.records.failures import Failure
+from tuner.records.setting import Setting
+from tuner.records.study_record import StudyRecord
+from tuner.result.standing import standing
 
 
 def confirmed(at_s, advice=None, verdict=None, contests=(), standing=None):
@@ -37,7 +37,7 @@ def study(name, *records, runner="docker", limit=LIMIT, today=(), **set_up):
     )
     attributes = {f"failure:{n}": each.model_dump() for n, each in enumerate(records) if isinstance(each, Failure)}
     attributes["confirmations"] = [each.model_dump() for each in records if not isinstance(each, Failure)]
-    return Stored(f"job/{runner}/{name}", attributes | {"context": context.model_dump()})
+    return StudyRecord(f"job/{runner}/{name}", attributes | {"context": context.model_dump()})
 
 
 A = study("1", confirmed(10, "a"))
