@@ -16,8 +16,8 @@ from pathlib import Path
 
 from experiments.benchmarks.recording import append_record, read_records
 from objectives.job import Job
-from objectives.real.backends import docker_runner
-from objectives.real.paced_input import PacedInput
+from objectives.real.phases.paced_input import PacedInput
+from objectives.real.runners import docker_runner
 from objectives.workloads import SqlWorkload
 from objectives.workloads.builtin import BUILTINS
 from tuner.experiment import load_experiment

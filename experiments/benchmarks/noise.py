@@ -8,7 +8,7 @@ import sys
 from dataclasses import replace
 
 from experiments.benchmarks.recording import EXPERIMENTS, append_record, read_records
-from objectives.real.backends import docker_runner
+from objectives.real.runners import docker_runner
 from tuner.experiment import load_experiment
 from tuner.home import home_folder
 

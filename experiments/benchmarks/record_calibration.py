@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from experiments.benchmarks.design import space_filling
 from experiments.benchmarks.recording import EXPERIMENTS, append_record, read_records
-from objectives.real.backends import docker_runner
+from objectives.real.runners import docker_runner
 from tuner.experiment import Experiment, load_experiment
 from tuner.home import home_folder
 

@@ -21,12 +21,12 @@ from experiments.benchmarks.recording import EXPERIMENTS, append_record, read_re
 from objectives.engine import connect
 from objectives.image import default_tag
 from objectives.job import Job
-from objectives.real.backends import docker_runner
-from objectives.real.docker_cluster import DockerCluster
-from objectives.real.exchange import Exchange
-from objectives.real.harness_options import cluster_options, measuring_options
+from objectives.real.clusters.docker import DockerCluster
+from objectives.real.clusters.exchange import Exchange
+from objectives.real.launch.harness_options import cluster_options, measuring_options
+from objectives.real.launch.staging import stage
 from objectives.real.runner import RealRunner
-from objectives.real.staging import stage
+from objectives.real.runners import docker_runner
 from objectives.workloads.builtin import Shape, window_aggregate
 from tuner.experiment import load_experiment
 from tuner.home import home_folder

@@ -12,14 +12,14 @@ from flink_config.options import validate
 from objectives.engine import engine_errors
 from objectives.job import Job, Timing
 from objectives.measurement import Measurement
-from objectives.real.ageing import options_without_ageing, workload_without_ageing
-from objectives.real.built_state import BuiltState, StateCache
 from objectives.real.launch import Launcher, Purpose
-from objectives.real.own_input import OwnInputPhases
-from objectives.real.paced_input import PacedInput
 from objectives.real.phases import PacedPhases, Phases, drain_rate_eps
+from objectives.real.phases.own_input import OwnInputPhases
+from objectives.real.phases.paced_input import PacedInput
 from objectives.real.running_job import RunningJob
 from objectives.real.soak import soak
+from objectives.real.state.age import options_without_ageing, workload_without_ageing
+from objectives.real.state.cache import BuiltState, StateCache
 from objectives.real.trial import Trial
 from objectives.runner import PhaseListener
 from objectives.workloads import SqlWorkload

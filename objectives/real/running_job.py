@@ -9,10 +9,10 @@ from urllib.parse import quote
 from flink_config.sizes import MIB
 from objectives.errors import MachineError, OutOfTime, TrialFaultError
 from objectives.measurement import OUT_OF_MEMORY
-from objectives.real.cluster import Cluster
+from objectives.real.clusters.base import Cluster
+from objectives.real.clusters.exchange import Exchange
+from objectives.real.clusters.sampling import Sampling
 from objectives.real.endings import CHECKPOINTS_FAILED, DISK_FILLED, NO_SPACE, TrialEnded, explain_exit
-from objectives.real.exchange import Exchange
-from objectives.real.sampling import Sampling
 
 _POLL_S = 0.05
 _HEALTH_PERIOD_S = 1.0

@@ -10,9 +10,9 @@ from scipy.stats import theilslopes
 
 from objectives.job import MIN_CHECKPOINTS, SOAK_SLICES
 from objectives.measurement import Soak
-from objectives.real.checkpoints import Checkpoints
 from objectives.real.endings import TrialEnded
 from objectives.real.phases import Phases
+from objectives.real.readings.checkpoints import Checkpoints
 from objectives.real.running_job import RunningJob
 from objectives.real.trial import Trial
 

@@ -11,14 +11,14 @@ from flink_config.sizes import MIB
 from objectives.errors import TrialFaultError
 from objectives.job import MIN_CHECKPOINTS, Job
 from objectives.measurement import Measurement, Outcome
-from objectives.real.checkpoints import Checkpoints, checkpoint_figures
 from objectives.real.endings import TrialEnded
-from objectives.real.gc_log import read_gc_log
-from objectives.real.load import RECORDS_IN, Clocks, subtask_skew
-from objectives.real.operator_metrics import is_wanted, operator_loads
 from objectives.real.phases import Phases
-from objectives.real.read_back import read_back
-from objectives.real.rocksdb_metrics import RocksDbReading
+from objectives.real.readings.checkpoints import Checkpoints, checkpoint_figures
+from objectives.real.readings.gc_log import read_gc_log
+from objectives.real.readings.load import RECORDS_IN, Clocks, subtask_skew
+from objectives.real.readings.operators import is_wanted, operator_loads
+from objectives.real.readings.read_back import read_back
+from objectives.real.readings.rocksdb_metrics import RocksDbReading
 from objectives.real.running_job import RunningJob
 from objectives.runner import PhaseListener
 from objectives.workloads import ProgramWorkload

@@ -7,15 +7,15 @@ from unittest.mock import MagicMock, Mock
 import pytest
 from docker.errors import APIError
 
-from objectives.real.docker_cluster import DockerCluster
-from objectives.real.rest_tunnel import RestTunnel
-from objectives.real.scratch import EXCHANGE, HAS_CONTAINERS, owned_folder
+from objectives.real.clusters.docker import DockerCluster
+from objectives.real.clusters.rest_tunnel import RestTunnel
+from objectives.real.clusters.scratch import EXCHANGE, HAS_CONTAINERS, owned_folder
 
 
 @pytest.fixture
 def slow_engine(monkeypatch):
     """An engine that fails to remove its one container so many times."""
-    monkeypatch.setattr("objectives.real.docker_cluster.time.sleep", lambda _: None)
+    monkeypatch.setattr("objectives.real.clusters.docker.time.sleep", lambda _: None)
 
     def make(failures):
         client = MagicMock()
@@ -53,7 +53,7 @@ def test_one_that_outlasts_all_tries_is_left_to_the_next_trials(slow_engine, tmp
 @pytest.fixture
 def relays(monkeypatch):
     """A tunnel, and the far end of each stream that it may open."""
-    monkeypatch.setattr("objectives.real.rest_tunnel._TIMEOUT_S", 0.05)
+    monkeypatch.setattr("objectives.real.clusters.rest_tunnel._TIMEOUT_S", 0.05)
     pairs = [socket.socketpair() for _ in range(2)]
     streams = [*(SimpleNamespace(output=near) for near, _ in pairs), *[APIError("not running")] * 2]
     yield RestTunnel(Mock(exec_run=Mock(side_effect=streams))), *(far for _, far in pairs)

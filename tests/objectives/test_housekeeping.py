@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 
 from objectives.locks import locked
 from objectives.measurement import MemorySample
-from objectives.real.eviction import evict
-from objectives.real.load import subtask_skew
-from objectives.real.scratch import HAS_CONTAINERS, owned_folder, sweep
+from objectives.real.clusters.scratch import HAS_CONTAINERS, owned_folder, sweep
+from objectives.real.readings.load import subtask_skew
 from objectives.real.soak import is_climbing, memory_growth_bytes, soak
+from objectives.real.state.eviction import evict
 
 
 def test_the_state_used_longest_ago_goes_first_unless_it_is_in_use(tmp_path):

@@ -10,14 +10,14 @@ from hypothesis import strategies as st
 from flink_config.keys import COMPRESSION, ROCKSDB
 from objectives.errors import MachineError, TrialFaultError
 from objectives.measurement import MemorySample
-from objectives.real.ageing import TTL, options_without_ageing, workload_without_ageing
-from objectives.real.docker_cluster import split_usage
+from objectives.real.clusters.docker import split_usage
+from objectives.real.clusters.exchange import Exchange
 from objectives.real.endings import explain_exit
-from objectives.real.exchange import Exchange
-from objectives.real.gc_log import GcFigures, read_gc_log
-from objectives.real.paced_input import PacedInput, Segment
-from objectives.real.rocksdb_metrics import RocksDbReading
-from objectives.real.rocksdb_options import expected_values, running_values
+from objectives.real.phases.paced_input import PacedInput, Segment
+from objectives.real.readings.gc_log import GcFigures, read_gc_log
+from objectives.real.readings.rocksdb_metrics import RocksDbReading
+from objectives.real.readings.rocksdb_options import expected_values, running_values
+from objectives.real.state.age import TTL, options_without_ageing, workload_without_ageing
 from objectives.real.trial import Trial
 from objectives.workloads import SqlWorkload
 

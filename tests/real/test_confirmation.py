@@ -7,7 +7,7 @@ import pytest
 from flink_config import keys
 from flink_config.sizes import GIB
 from objectives.measurement import Measurement
-from objectives.real.backends import docker_runner
+from objectives.real.runners import docker_runner
 from tuner.confirmation.contests import Terms
 from tuner.confirmation.records import Confirmation, Finalist
 from tuner.experiment import load_experiment

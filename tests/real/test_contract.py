@@ -4,7 +4,7 @@ import pytest
 
 from flink_config.errors import RefusedError
 from flink_config.keys import ROCKSDB
-from objectives.real import read_back
+from objectives.real.readings import read_back
 from tuner.experiment import load_experiment
 from tuner.runners import make_runner
 

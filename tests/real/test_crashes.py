@@ -9,7 +9,7 @@ import optuna
 import psutil
 import pytest
 
-from objectives.real.scratch import owned_folder
+from objectives.real.clusters.scratch import owned_folder
 from tests.services import logged_trials, until
 
 SHORT = "warmup: 1s, window: 4s, burst: 1s"

@@ -7,8 +7,8 @@ from dataclasses import replace
 import pytest
 
 from flink_config.sizes import GIB, MIB
-from objectives.real.backends import docker_runner, local_runner
-from objectives.real.docker_cluster import split_usage
+from objectives.real.clusters.docker import split_usage
+from objectives.real.runners import docker_runner, local_runner
 from tests.services import until
 from tuner.experiment import load_experiment
 

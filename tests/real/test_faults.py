@@ -10,7 +10,7 @@ import pytest
 from docker.models.volumes import VolumeCollection
 
 from objectives.errors import MachineError, OutOfTime, TrialFaultError
-from objectives.real.backends import docker_runner
+from objectives.real.runners import docker_runner
 from tuner.experiment import load_experiment
 
 pytestmark = pytest.mark.docker

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from objectives.real.backends import docker_runner
+from objectives.real.runners import docker_runner
 from tuner.experiment import load_experiment
 
 pytestmark = pytest.mark.docker

@@ -7,8 +7,8 @@ import pytest
 import requests
 
 from flink_config.memory import split_memory
-from objectives.real.backends import local_runner
-from objectives.real.checkpoints import Checkpoints
+from objectives.real.readings.checkpoints import Checkpoints
+from objectives.real.runners import local_runner
 from tuner.experiment import load_experiment
 
 

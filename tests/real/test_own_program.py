@@ -12,7 +12,7 @@ from docker.types import Mount
 from flink_config.keys import WRITE_BUFFER_SIZE
 from flink_config.sizes import MIB
 from objectives.canonical import digest_of
-from objectives.real.backends import docker_runner
+from objectives.real.runners import docker_runner
 
 pytestmark = pytest.mark.docker
 SECRET = "not-for-any-log"

@@ -14,7 +14,7 @@ from flink_config.errors import InputError
 from flink_config.files import read_config
 from flink_config.keys import MANAGED_SIZE, WRITE_BUFFER_COUNT, WRITE_BUFFER_RATIO
 from objectives.distribution import flink_home
-from objectives.real.backends import docker_runner
+from objectives.real.runners import docker_runner
 
 pytestmark = pytest.mark.docker
 ROOT = Path(__file__).parent.parent.parent

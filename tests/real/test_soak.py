@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 
 from flink_config.sizes import GIB, MIB
-from objectives.real.backends import docker_runner
 from objectives.real.phases import PacedPhases
+from objectives.real.runners import docker_runner
 from tests.real.test_endings import TOO_BIG, hold
 from tuner.experiment import load_experiment
 

@@ -9,8 +9,8 @@ from typing import Any
 from experiments.benchmarks.recording import EXPERIMENTS, append_record, read_records
 from objectives.errors import TrialFaultError
 from objectives.measurement import Measurement
-from objectives.real.backends import docker_runner
 from objectives.real.runner import RealRunner
+from objectives.real.runners import docker_runner
 from search_spaces.request import build_space
 from tuner.experiment import Experiment, load_experiment
 from tuner.experiment.units import Share

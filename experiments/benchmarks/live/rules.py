@@ -6,7 +6,7 @@ from experiments.benchmarks.live.bench import Bench, once
 from flink_config import keys
 from flink_config.memory import split_memory
 from flink_config.sizes import format_size
-from objectives.real.paced_input import PacedInput
+from objectives.real.phases.paced_input import PacedInput
 from objectives.workloads import SqlWorkload
 
 GUIDES = {

@@ -13,8 +13,8 @@ from flink_config.sizes import human_size
 from flink_config.values import same_value
 from objectives.errors import TrialFaultError
 from objectives.job import Job
-from objectives.real.gc_log import read_gc_log
-from objectives.real.rocksdb_options import expected_values, running_values
+from objectives.real.readings.gc_log import read_gc_log
+from objectives.real.readings.rocksdb_options import expected_values, running_values
 from objectives.real.running_job import RunningJob
 
 _SPLIT_FIELDS = {

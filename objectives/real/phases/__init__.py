@@ -9,7 +9,7 @@ import numpy as np
 
 from objectives.job import Job
 from objectives.real.endings import TrialEnded
-from objectives.real.paced_input import PacedInput, Segment
+from objectives.real.phases.paced_input import PacedInput, Segment
 from objectives.real.running_job import RunningJob
 
 _RAMP_S = 1.0

@@ -7,7 +7,7 @@ import time
 import zlib
 
 from objectives.measurement import MemorySample
-from objectives.real.cluster import Cluster
+from objectives.real.clusters.base import Cluster
 
 _PERIOD_S = 0.4
 _TASK = bytes(random.Random(0).choices(range(64), k=100_000))

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from objectives.measurement import OperatorLoad
-from objectives.real.rocksdb_metrics import MARK
+from objectives.real.readings.rocksdb_metrics import MARK
 
 RECORDS = re.compile(r"\d+\.[^.]+\.numRecords(In|Out)$")
 KEY_COUNT_OPTION = {"state.backend.rocksdb.metrics.estimate-num-keys": "true"}

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import psutil
 
-from objectives.real.cluster import Cluster
+from objectives.real.clusters.base import Cluster
 from search_spaces.container import Container
 
 RECORDS_IN = re.compile(r"\d+\.numRecordsIn$")

@@ -9,7 +9,7 @@ import time
 from collections import Counter
 from dataclasses import dataclass, field
 
-from objectives.real.exchange import Exchange
+from objectives.real.clusters.exchange import Exchange
 
 _MARKERS_PER_S = 100
 _UNPACED_STRIDE = 100

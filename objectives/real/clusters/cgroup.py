@@ -5,7 +5,7 @@ from pathlib import Path
 
 import psutil
 
-from objectives.real.docker_cluster import split_usage
+from objectives.real.clusters.docker import split_usage
 
 # In a container, its own cgroup is the root of what it sees. Version 2, then version 1.
 _LIMIT_FILES = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from objectives.real.operator_metrics import OperatorCounts
+from objectives.real.readings.operators import OperatorCounts
 from objectives.workloads.operators import Operator
 
 # Of the input's events. Sampling one key in a thousand passes, and a filter that is met by luck does not.

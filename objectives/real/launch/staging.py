@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from flink_config.secrets import secret_arguments, secret_values
 from objectives.distribution import helper_jar
-from objectives.real.exchange import Exchange
+from objectives.real.clusters.exchange import Exchange
 from objectives.workloads import IN_THE_IMAGE, ProgramWorkload, SqlWorkload, Workload
 
 

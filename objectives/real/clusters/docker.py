@@ -26,9 +26,9 @@ from docker.models.containers import Container as DockerContainer
 from docker.types import Mount
 
 from objectives.errors import MachineError, TrialFaultError
-from objectives.real.cluster import Cluster, Ending
-from objectives.real.rest_tunnel import RestTunnel
-from objectives.real.scratch import HAS_CONTAINERS, sweep
+from objectives.real.clusters.base import Cluster, Ending
+from objectives.real.clusters.rest_tunnel import RestTunnel
+from objectives.real.clusters.scratch import HAS_CONTAINERS, sweep
 from search_spaces.container import Container
 
 _OWNER, _FOLDER = "flink-tuner.owner", "flink-tuner.folder"

@@ -17,8 +17,8 @@ import psutil
 import requests
 
 from objectives.distribution import flink_home
-from objectives.real.cluster import Cluster, Ending
-from objectives.real.own_cgroup import reclaimable_room_bytes
+from objectives.real.clusters.base import Cluster, Ending
+from objectives.real.clusters.cgroup import reclaimable_room_bytes
 from search_spaces.container import Container
 
 _LOG_TAIL_CHARS = 100_000

@@ -7,11 +7,11 @@ from urllib.parse import urlparse
 
 from flink_config.errors import InputError
 from flink_config.sizes import human_size
-from objectives.real.emptiness import why_empty
 from objectives.real.endings import TrialEnded
-from objectives.real.operator_metrics import is_wanted, operator_counts
-from objectives.real.paced_input import PacedInput
+from objectives.real.phases.paced_input import PacedInput
+from objectives.real.readings.operators import is_wanted, operator_counts
 from objectives.real.running_job import RunningJob
+from objectives.real.state.emptiness import why_empty
 from objectives.runner import ProgressListener
 from objectives.workloads import SqlWorkload
 

@@ -15,12 +15,12 @@ from objectives.engine import connect, engine_errors
 from objectives.errors import MachineError
 from objectives.image import image_tag
 from objectives.job import Job
-from objectives.real.docker_cluster import DockerCluster, remove_homeless_trials, remove_trial, trial_folders
+from objectives.real.clusters.cgroup import own_limit
+from objectives.real.clusters.docker import DockerCluster, remove_homeless_trials, remove_trial, trial_folders
+from objectives.real.clusters.local import LocalCluster
+from objectives.real.clusters.scratch import sweep
 from objectives.real.launch import Launcher
-from objectives.real.local_cluster import LocalCluster
-from objectives.real.own_cgroup import own_limit
 from objectives.real.runner import RealRunner
-from objectives.real.scratch import sweep
 from objectives.runner import PhaseListener
 from objectives.workloads import ProgramWorkload
 

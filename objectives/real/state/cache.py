@@ -21,10 +21,10 @@ from objectives.fingerprint import state_fingerprint
 from objectives.job import Job
 from objectives.locks import locked
 from objectives.real.endings import TrialEnded
-from objectives.real.eviction import evict, folder_bytes, state_limit_bytes
-from objectives.real.filling import SAVEPOINT_LIMIT_S, STALL_LIMIT_S, Filled, fill, take_savepoint
 from objectives.real.launch import Launcher
-from objectives.real.operator_metrics import KEY_COUNT_OPTION
+from objectives.real.readings.operators import KEY_COUNT_OPTION
+from objectives.real.state.build import SAVEPOINT_LIMIT_S, STALL_LIMIT_S, Filled, fill, take_savepoint
+from objectives.real.state.eviction import evict, folder_bytes, state_limit_bytes
 from objectives.runner import PhaseListener, ProgressListener
 from objectives.workloads import SqlWorkload
 

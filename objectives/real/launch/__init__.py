@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import Literal
 
 from objectives.job import Job
-from objectives.real.cluster import Cluster
+from objectives.real.clusters.base import Cluster
+from objectives.real.clusters.exchange import Exchange
+from objectives.real.clusters.sampling import Sampling
+from objectives.real.clusters.scratch import EXCHANGE, owned_folder
 from objectives.real.endings import explain_exit
-from objectives.real.exchange import Exchange
-from objectives.real.harness_options import cluster_options, measuring_options, restarting_options
+from objectives.real.launch.harness_options import cluster_options, measuring_options, restarting_options
+from objectives.real.launch.signals import uninterrupted
+from objectives.real.launch.staging import stage
 from objectives.real.running_job import RunningJob
-from objectives.real.sampling import Sampling
-from objectives.real.scratch import EXCHANGE, owned_folder
-from objectives.real.signals import uninterrupted
-from objectives.real.staging import stage
 from objectives.workloads import SqlWorkload
 from objectives.workloads.feed import STILL_BUILDING
 from search_spaces.container import Container

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from flink_config.collector import JVM_OPTION_KEYS
 from objectives.distribution import module_flags
 from objectives.job import INTERVAL, MIN_PAUSE, Job
-from objectives.real.cluster import Cluster
-from objectives.real.own_input import marker_options
-from objectives.real.rocksdb_metrics import ENABLING_OPTIONS
+from objectives.real.clusters.base import Cluster
+from objectives.real.phases.own_input import marker_options
+from objectives.real.readings.rocksdb_metrics import ENABLING_OPTIONS
 from objectives.workloads import ON_CONFLICT, ProgramWorkload
 
 _COLLECTOR_FLAGS = {"CMS": "ConcMarkSweep"}

@@ -1,0 +1,1 @@
+"""Turns what Flink, RocksDB, the JVM and the kernel report into the figures of a Measurement."""

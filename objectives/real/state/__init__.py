@@ -1,0 +1,1 @@
+"""The state that trials start from: how it is built, cached and kept from ageing."""
