@@ -1,7 +1,6 @@
 """One trial on real Flink, from a launched job to its Measurement."""
 
 import math
-import statistics
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
@@ -16,6 +15,7 @@ from objectives.real.phases import Phases
 from objectives.real.readings.checkpoints import Checkpoints, checkpoint_figures
 from objectives.real.readings.gc_log import read_gc_log
 from objectives.real.readings.load import RECORDS_IN, Clocks, subtask_skew
+from objectives.real.readings.memory import is_at_the_limit, memory_figures
 from objectives.real.readings.operators import is_wanted, operator_loads
 from objectives.real.readings.read_back import read_back
 from objectives.real.readings.rocksdb_metrics import RocksDbReading
@@ -23,7 +23,6 @@ from objectives.real.running_job import RunningJob
 from objectives.runner import PhaseListener
 from objectives.workloads import ProgramWorkload
 
-_AT_THE_LIMIT = 0.95
 _SLOWEST_RESTORE_BYTES_PER_S = MIB  # a script's entries may be under 50 bytes each
 _MAX_WINDOWS = 20
 
@@ -112,22 +111,16 @@ class Trial:
         return RocksDbReading.of(metrics, shared_by=self._cache_shared_by)
 
     def _at_the_limit(self) -> bool:
-        # The peak of the last seconds: memory drops for a moment with every flush.
-        recent = (sample.resident_bytes for sample in self._running.sampling.memory[-25:])
-        return max(recent, default=0) >= _AT_THE_LIMIT * self._job.container.memory_bytes
+        return is_at_the_limit(self._running.sampling.memory, self._job.container.memory_bytes)
 
     def _measurement(self, outcome: Outcome, detail: str) -> Measurement:
         if outcome in ("fell_behind", "checkpoints_failed") and self._at_the_limit():
             outcome = "thrashing"
         now, sampling, limit = time.time(), self._running.sampling, self._job.container.memory_bytes
-        series = list(sampling.memory)
-        if not series:
-            raise TrialFaultError("The TaskManager's memory could not be read. Is the memory cgroup enabled?")
-        peak = max(sample.resident_bytes for sample in series)
-        headroom = limit - peak - self.figures.get("unfilled_cache_bytes", 0)
+        unfilled = self.figures.get("unfilled_cache_bytes", 0)
+        memory = memory_figures(list(sampling.memory), limit, unfilled, killed=outcome == "oom_killed")
         # The last phase that was reached stands in where the trial ended before its window.
         since_s = self._entered.get("window", max(self._entered.values()))
-        caches = [sample.page_cache_bytes for sample in series[-10:] if sample.page_cache_bytes is not None]
         times = [*self._entered.values(), now]
         gc = read_gc_log(self._running.exchange.gc_log.read_text("utf-8"), since_s, self._entered.get("burst", now))
         return Measurement(
@@ -136,13 +129,9 @@ class Trial:
             detail=detail,
             options=dict(self._options),
             container=self._job.size,
-            # A kill means that the limit was reached, even between two samples.
-            headroom_bytes=min(0, headroom) if outcome == "oom_killed" else headroom,
-            peak_resident_bytes=peak,
-            page_cache_bytes=round(statistics.fmean(caches)) if caches else None,
             machine_speed=sampling.speed(since_s),
             phases_s={phase: round(times[n + 1] - times[n], 1) for n, phase in enumerate(self._entered)},
-            memory_series=series,
+            **memory,
             **asdict(gc),
             **self.figures,
         )

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from flink_config.keys import COMPRESSION, ROCKSDB
 from objectives.errors import MachineError, TrialFaultError
 from objectives.measurement import MemorySample
-from objectives.real.clusters.docker import split_usage
+from objectives.real.clusters.cgroup import split_usage
 from objectives.real.clusters.exchange import Exchange
 from objectives.real.endings import explain_exit
 from objectives.real.phases.paced_input import PacedInput, Segment

@@ -27,6 +27,7 @@ from docker.types import Mount
 
 from objectives.errors import MachineError, TrialFaultError
 from objectives.real.clusters.base import Cluster, Ending
+from objectives.real.clusters.cgroup import split_usage
 from objectives.real.clusters.rest_tunnel import RestTunnel
 from objectives.real.clusters.scratch import HAS_CONTAINERS, sweep
 from search_spaces.container import Container
@@ -36,19 +37,6 @@ _OWNER, _FOLDER = "flink-tuner.owner", "flink-tuner.folder"
 _CLEAN_UP_S, _HURRIED_CLEAN_UP_S = 600, 10
 # The engine gives up on a container that takes over 10 s to die, as one does while its files are written out.
 _PAUSES_BEFORE_RETRY_S = (1, 2, 5, 10, 20, 30)
-# cgroup v2's names. Shared memory is counted as cache by the kernel, but cannot be dropped without swap.
-_RESIDENT = ("anon", "shmem", "kernel_stack", "slab_unreclaimable", "sock")
-
-
-def split_usage(stats: Mapping[str, int]) -> tuple[int, int]:
-    """Non-reclaimable and page cache bytes from a cgroup's memory.stat, of either version."""
-    if "anon" in stats:
-        resident = sum(stats.get(name, 0) for name in _RESIDENT)
-        return resident, stats["file"] - stats.get("shmem", 0)
-    # The engine may leave out v1's shmem line. The anonymous lists include it in any case.
-    listed = sum(stats.get(f"total_{name}", 0) for name in ("active_anon", "inactive_anon", "unevictable"))
-    resident = max(stats["total_rss"] + stats.get("total_shmem", 0), listed)
-    return resident, stats["total_rss"] + stats["total_cache"] - resident
 
 
 def trial_folders(client: docker.DockerClient) -> set[Path]:
