@@ -1,1 +1,1 @@
-"""Settings in, a Measurement out: the surrogate, real Flink, and the workloads that they run."""
+"""A TrialRequest in, a Measurement out: the surrogate, real Flink, and the workloads that they run."""

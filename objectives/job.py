@@ -64,13 +64,19 @@ class Job:
 
     def sized_for(self, options: Mapping[str, str]) -> "Job":
         """The job under that limit, and with the collector that the JVM picks there."""
-        box, limit = self.container, self.limit_bytes(options)
-        if limit == box.memory_bytes:
+        limit = self.limit_bytes(options)
+        if limit == self.container.memory_bytes:
             return self
+        return self.in_container(ContainerSize(memory_bytes=limit, cpus=self.container.cpus), options)
+
+    def in_container(self, size: ContainerSize, options: Mapping[str, str]) -> "Job":
+        """The job under limits that no option moves, and with the collector that the JVM picks there."""
+        box = self.container
         # A trial that is smaller than production keeps production's collector.
-        is_picked_here = collector(self.baseline, box.memory_bytes, box.cpus) == self.collector
-        picked = collector(options, limit, box.cpus) if is_picked_here else self.collector
-        return replace(self, container=replace(box, memory_bytes=limit), collector=picked, limit_factor=None)
+        repicked = size != self.size and collector(self.baseline, box.memory_bytes, box.cpus) == self.collector
+        picked = collector(options, size.memory_bytes, size.cpus) if repicked else self.collector
+        resized = replace(box, memory_bytes=size.memory_bytes, cpus=size.cpus)
+        return replace(self, container=resized, collector=picked, limit_factor=None)
 
     @property
     def size(self) -> ContainerSize:

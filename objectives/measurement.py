@@ -76,6 +76,7 @@ class Measurement(BaseModel):
     # Options that the running Flink did not take, with what it used instead.
     overridden: dict[str, str] = {}
     container: ContainerSize | None = None  # None in a trial from before this was stored
+    scale: Literal[1] = 1  # 1 is full size. A miniature's figures must never pass for those.
 
     rate_eps: float | None = None
     capacity_eps: float | None = None

@@ -1,10 +1,11 @@
 """The one interface behind which the surrogate and real Flink stand."""
 
-from collections.abc import Callable, Mapping
-from typing import Literal, Protocol, Self
+from collections.abc import Callable
+from typing import Literal, Protocol
 
-from objectives.job import Timing
+from objectives.job import Job
 from objectives.measurement import Measurement
+from objectives.request import TrialRequest
 
 RunnerName = Literal["docker", "local", "surrogate"]
 PhaseListener = Callable[[str], None]
@@ -12,23 +13,16 @@ ProgressListener = Callable[[float], None]  # takes the share of the current pha
 
 
 class Runner(Protocol):
-    def identity(self) -> str:
-        """What runs the job, such as an image's id. Trials of two identities do not compare."""
+    """It holds no job: all that changes a figure is in the request, or is named by `identity`.
 
-    def calibrate(self, options: Mapping[str, str]) -> Measurement:
-        """A run on unpaced input, for its capacity alone."""
+    tests/real/test_contract.py has what every runner promises.
+    """
 
-    def measure(self, options: Mapping[str, str], rate_eps: float | None) -> Measurement:
-        """One judged trial. `rate_eps` is None only for a job that brings its own input.
+    def identity(self, job: Job) -> str:
+        """What would run the job, such as an image's id. Trials of two identities do not compare."""
 
-        Raises RefusedError, at no cost, for options that Flink would refuse.
+    def run(self, request: TrialRequest) -> Measurement:
+        """Raises RefusedError, at no cost, for options that Flink would refuse.
+
+        The `soak` of a soak's measurement is None if it ended early.
         """
-
-
-class MeasuringRunner(Runner, Protocol):
-    """What it takes to confirm a result, which no prediction can."""
-
-    def retimed(self, timing: Timing) -> Self: ...
-
-    def soak(self, options: Mapping[str, str], rate_eps: float | None, seconds: float) -> Measurement:
-        """A long judged trial with a restart. Its `soak` is None if it ended early."""

@@ -41,9 +41,10 @@ def cpu_us_an_event(job: Job, *, restored: bool) -> float:
     """While it works off a backlog, which is when the generator could hold it back."""
     assert isinstance(job.workload, SqlWorkload)
     runner = docker_runner(job, home_folder(), lambda _: None)
+    launcher = runner.site_for(job).launcher
     with (
-        runner.states.state_for(job, job.baseline) if restored else nullcontext() as state,
-        runner.launcher.launch(job, job.baseline, state.folder if state else None, purpose="trial") as running,
+        runner.states(job).state_for(job, job.baseline) if restored else nullcontext() as state,
+        launcher.launch(job, job.baseline, state.folder if state else None, purpose="trial") as running,
     ):
         running.await_deployment()
         running.await_restore(600)

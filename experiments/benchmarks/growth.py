@@ -12,6 +12,7 @@ from pathlib import Path
 
 from experiments.benchmarks.recording import EXPERIMENTS, read_records
 from objectives.measurement import Measurement, known_fields
+from objectives.request import TrialRequest
 from objectives.surrogate import SurrogateRunner
 from tuner.confirmation.records import Confirmation, Contest, Finalist, Pair
 from tuner.experiment import load_experiment
@@ -65,9 +66,14 @@ def status(folder: Path) -> None:
 
 def proposal() -> None:
     experiment = load_experiment(_FILE)
-    runner, points = SurrogateRunner(experiment.job), [{}, *Guide(experiment).pool[0][:99]]
+    runner, points = SurrogateRunner(), [{}, *Guide(experiment).pool[0][:99]]
     entries = [
-        Entry(**dict(runner.measure(setting_at(experiment, p).options, 1000)), number=n, params=p, is_baseline=not n)
+        Entry(
+            **dict(runner.run(TrialRequest(experiment.job, setting_at(experiment, p).options, 1000))),
+            number=n,
+            params=p,
+            is_baseline=not n,
+        )
         for n, p in enumerate(points)
     ]
     guide = Guide(experiment)

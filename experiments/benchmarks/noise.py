@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from experiments.benchmarks.recording import EXPERIMENTS, append_record, read_records
 from objectives.real.runners import docker_runner
+from objectives.request import TrialRequest
 from tuner.experiment import load_experiment
 from tuner.home import home_folder
 
@@ -21,7 +22,9 @@ def record(rounds: int) -> None:
     assert isinstance(experiment.rate, float)
     for window_s in (WINDOWS_S * rounds)[len(read_records("noise")) :]:
         job = replace(experiment.job, timing=replace(experiment.job.timing, window_s=window_s))
-        measurement = docker_runner(job, home_folder(), lambda _: None).measure(job.baseline, experiment.rate)
+        measurement = docker_runner(job, home_folder(), lambda _: None).run(
+            TrialRequest(job, job.baseline, experiment.rate)
+        )
         append_record("noise", measurement, workload="window-aggregate", window_s=window_s)
 
 

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from experiments.benchmarks.design import space_filling
 from experiments.benchmarks.recording import EXPERIMENTS, append_record, read_records
 from objectives.real.runners import docker_runner
+from objectives.request import TrialRequest
 from tuner.experiment import Experiment, load_experiment
 from tuner.home import home_folder
 
@@ -28,7 +29,9 @@ def record(trials: int) -> None:
             experiment = load_experiment(path)
             assert isinstance(experiment.rate, float)
             options = next(itertools.islice(settings(experiment, seed), index, None))
-            measurement = docker_runner(experiment.job, home_folder(), lambda _: None).measure(options, experiment.rate)
+            measurement = docker_runner(experiment.job, home_folder(), lambda _: None).run(
+                TrialRequest(experiment.job, options, experiment.rate)
+            )
             append_record(
                 "calibration", measurement, workload=path.stem, index=index, window_s=experiment.job.timing.window_s
             )

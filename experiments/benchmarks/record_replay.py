@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from experiments.benchmarks.design import space_filling
 from experiments.benchmarks.recording import EXPERIMENTS, append_record, read_records
 from objectives.real.runners import docker_runner
+from objectives.request import TrialRequest
 from search_spaces.knob import Value
 from tuner.experiment import Experiment, load_experiment
 from tuner.home import home_folder
@@ -34,7 +35,13 @@ def record(workload: str) -> None:
     runner = docker_runner(experiment.job, home_folder(), lambda _: None)
     for index, point in list(enumerate(schedule(experiment)))[len(read_records(name)) :]:
         options = experiment.job.baseline if point is None else experiment.space.options(point)
-        append_record(name, runner.measure(options, experiment.rate), index=index, point=point, at_s=round(time.time()))
+        append_record(
+            name,
+            runner.run(TrialRequest(experiment.job, options, experiment.rate)),
+            index=index,
+            point=point,
+            at_s=round(time.time()),
+        )
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from typing import Any
 
 from flink_config.errors import InputError
 from objectives.errors import MachineError, TrialFaultError
+from objectives.request import TrialRequest
 from tuner.experiment import load_experiment
 from tuner.home import home_folder
 from tuner.runners import make_runner, settle_pace
@@ -30,7 +31,9 @@ def try_script(script: Path, workload: dict[str, Any]) -> dict[str, Any]:
         try:
             experiment = load_experiment(file)
             runner = make_runner("docker", experiment.job, home_folder(), lambda _: None)
-            m = runner.measure(experiment.job.baseline, settle_pace(experiment, runner).rate_eps)
+            m = runner.run(
+                TrialRequest(experiment.job, experiment.job.baseline, settle_pace(experiment, runner).rate_eps)
+            )
         except (InputError, MachineError, TrialFaultError) as error:
             return {"outcome": "stopped", "detail": str(error).replace(f"{script.resolve().parent}/", "")}
     return m.model_dump(include={"outcome", "detail", "output_rows", "built_state_bytes", "operators"})

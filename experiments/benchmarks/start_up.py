@@ -27,6 +27,7 @@ from objectives.real.launch.harness_options import cluster_options, measuring_op
 from objectives.real.launch.staging import stage
 from objectives.real.runner import RealRunner
 from objectives.real.runners import docker_runner
+from objectives.request import TrialRequest
 from objectives.workloads.builtin import Shape, window_aggregate
 from tuner.experiment import load_experiment
 from tuner.home import home_folder
@@ -37,7 +38,7 @@ LIMIT_S = 300
 
 def ours(runner: RealRunner, job: Job) -> float:
     start = time.monotonic()
-    with runner.restoring(job.baseline) as (running, _):
+    with runner.restoring(TrialRequest(job, job.baseline, kind="capacity")) as (running, _):
         running.await_deployment()
         running.await_restore(LIMIT_S)
     return time.monotonic() - start
@@ -94,7 +95,7 @@ if __name__ == "__main__":
     small = load_experiment(EXPERIMENTS / "calibration/regular-join.yaml").job
     the_job = replace(small, workload=window_aggregate(Shape(KEYS)))
     the_runner = docker_runner(the_job, home_folder(), lambda _: None)
-    with the_runner.states.state_for(the_job, the_job.baseline) as state:
+    with the_runner.states(the_job).state_for(the_job, the_job.baseline) as state:
         print(f"savepoint: {state.size_bytes:,} bytes")
     sides = {"ours_s": lambda: ours(the_runner, the_job), "bare_s": lambda: bare(the_job, state.folder)}
     for pair in range(len(read_records("start-up")), int(sys.argv[1]) if sys.argv[1:] else 4):

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import fields, replace
+from dataclasses import fields
 
 from flink_config import keys
 from flink_config.errors import InputError
@@ -12,6 +12,7 @@ from objectives.canonical import digest
 from objectives.fingerprint import describe_profile
 from objectives.job import Job
 from objectives.measurement import DEATHS, Measurement, Outcome
+from objectives.request import TrialRequest
 from objectives.surrogate.constants import FITTED, Constants
 from objectives.surrogate.model import predict
 from objectives.surrogate.settings import Settings
@@ -19,6 +20,7 @@ from objectives.surrogate.settings import Settings
 _THRASHING_HEADROOM = 0.02
 _OVERLOAD = 1.2  # what the grace at the end of a real window lets through
 _USUAL_LOAD = 0.7
+_CAPACITY_RUN_EPS = 1000.0  # the model needs some rate, even for the capacity alone
 _STYLE = keys.ROCKSDB + "compaction.style"
 
 
@@ -35,24 +37,31 @@ def _require_modelled(options: Mapping[str, str]) -> None:
 
 
 class SurrogateRunner:
-    def __init__(self, job: Job) -> None:
-        self._job, self._constants = job, Constants.fitted()
+    def __init__(self) -> None:
+        self._constants = Constants.fitted()
 
-    def identity(self) -> str:
+    def identity(self, job: Job) -> str:
         constants = json.loads(FITTED.read_text("utf-8"))
-        return digest({"constants": constants, "profile": describe_profile(self._job.workload.profile)})
+        return digest({"constants": constants, "profile": describe_profile(job.workload.profile)})
 
-    def calibrate(self, options: Mapping[str, str]) -> Measurement:
-        return self._predict(replace(self._job, limit_factor=None), options, 1000.0)
+    def run(self, request: TrialRequest) -> Measurement:
+        job = request.job
+        if request.kind == "soak":
+            raise InputError("A soak cannot be predicted. Use --runner docker.")
+        if request.kind == "capacity":
+            return self._predict(request, _CAPACITY_RUN_EPS)
+        return job.require.judge(self._predict(request, request.rate_eps or self._usual_rate_eps(job)))
 
-    def measure(self, options: Mapping[str, str], rate_eps: float | None) -> Measurement:
-        rate_eps = rate_eps or _USUAL_LOAD * (self.calibrate(self._job.baseline).capacity_eps or 1)
-        return self._job.require.judge(self._predict(self._job, options, rate_eps))
+    def _usual_rate_eps(self, job: Job) -> float:
+        """For a job with its own input and no stated rate."""
+        today = self._predict(TrialRequest(job, job.baseline, kind="capacity"), _CAPACITY_RUN_EPS)
+        return _USUAL_LOAD * (today.capacity_eps or 1)
 
-    def _predict(self, job: Job, options: Mapping[str, str], rate_eps: float) -> Measurement:
-        validate(options, job.container.slots)
-        _require_modelled(job.in_force(options))
-        job = job.sized_for(options)
+    def _predict(self, request: TrialRequest, rate_eps: float) -> Measurement:
+        options = request.options
+        validate(options, request.job.container.slots)
+        _require_modelled(request.job.in_force(options))
+        job = request.job_as_run()
         prediction = predict(job, Settings.of(job, [options]), rate_eps, self._constants)
         figures = {field.name: float(getattr(prediction, field.name)[0]) for field in fields(prediction)}
         outcome, detail = self._outcome(figures, rate_eps, job.container.memory_bytes)

@@ -9,6 +9,7 @@ from flink_config.errors import InputError
 from flink_config.keys import MEMORY, ROCKSDB
 from flink_config.sizes import GIB
 from objectives.job import Job, Timing
+from objectives.request import TrialRequest
 from objectives.requirements import Requirements
 from objectives.surrogate import SurrogateRunner
 from objectives.surrogate.constants import Constants
@@ -26,7 +27,7 @@ def job_of(name="window-aggregate", **more):
 
 
 def predicted(options, rate=1000, job=None):
-    return SurrogateRunner(job or job_of()).measure(BASELINE | options, rate)
+    return SurrogateRunner().run(TrialRequest(job or job_of(), BASELINE | options, rate))
 
 
 @pytest.mark.parametrize(

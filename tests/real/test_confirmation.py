@@ -8,6 +8,7 @@ from flink_config import keys
 from flink_config.sizes import GIB
 from objectives.measurement import Measurement
 from objectives.real.runners import docker_runner
+from objectives.request import TrialRequest
 from tuner.confirmation.contests import Terms
 from tuner.confirmation.records import Confirmation, Finalist
 from tuner.experiment import load_experiment
@@ -46,8 +47,8 @@ def test_pairs_and_a_soak_end_in_a_verdict(small, image, real_home, monkeypatch)
     killed = Measurement(source="measured", outcome="oom_killed", options=today)
     done = Reruns(
         Terms(killed, job.require, usual_speed=None),
-        lambda _, setting: runner.measure(setting.options, RATE_EPS),
-        lambda _, setting: runner.soak(setting.options, RATE_EPS, 10),
+        lambda _, setting: runner.run(TrialRequest(job, setting.options, RATE_EPS)),
+        lambda _, setting: runner.run(TrialRequest(job, setting.options, RATE_EPS, kind="soak", soak_s=10)),
         lambda latest: saved.append(latest.model_dump_json()),
         print,
     ).finish(begun)

@@ -1,10 +1,14 @@
-"""What every runner promises."""
+"""What every runner promises. A new runner joins the fixture below."""
+
+from dataclasses import replace
 
 import pytest
 
 from flink_config.errors import RefusedError
 from flink_config.keys import ROCKSDB
+from objectives.job import Timing
 from objectives.real.readings import read_back
+from objectives.request import TrialRequest
 from tuner.experiment import load_experiment
 from tuner.runners import make_runner
 
@@ -36,7 +40,15 @@ def setting(request, small, real_home):
     if request.param == "docker":
         request.getfixturevalue("image")()
     job, phases = load_experiment(small).job, []
-    return request.param, job, make_runner(request.param, job, real_home, phases.append), phases
+    # The runner is made for another job, and nothing of that may show in its answers.
+    other = replace(
+        job,
+        container=replace(job.container, cpus=1, slots=2),
+        collector="G1",
+        require=replace(job.require, latency_ms=1),
+        timing=Timing(1, 80, 1),
+    )
+    return request.param, job, make_runner(request.param, other, real_home, phases.append), phases
 
 
 def test_a_trial_gives_every_figure(setting, monkeypatch):
@@ -44,10 +56,12 @@ def test_a_trial_gives_every_figure(setting, monkeypatch):
     logs, check_cache = [], read_back._overridden_cache
     monkeypatch.setattr(read_back, "_overridden_cache", lambda log, *more: logs.append(log) or check_cache(log, *more))
     options = {**job.baseline, **SETTINGS}
-    m = runner.measure(options, 300)
+    request = TrialRequest(replace(job, timing=Timing(1, 40, 1)), options, 300, timing=job.timing)
+    m = runner.run(TrialRequest.from_json(request.to_json()))
 
     assert (m.source, m.outcome) == ("predicted" if name == "surrogate" else "measured", "ok")
     assert (m.options, m.overridden, m.rate_eps, m.collector) == (options, {}, 300, "Serial")
+    assert (m.scale, m.container, m.soak) == (1, job.size, None) and "latency" not in m.constraints
     assert m.feasible == (max(m.constraints.values()) <= 0)
     assert 0 < m.latency_median_ms <= m.latency_p99_ms < 10_000
     assert m.capacity_eps > 300
@@ -62,8 +76,22 @@ def test_a_trial_gives_every_figure(setting, monkeypatch):
         assert m.flink_version.startswith("2.")
 
 
-def test_a_refused_setting_starts_nothing(setting):
+@pytest.mark.full
+def test_a_capacity_run_gives_the_capacity_and_is_not_judged(setting):
+    _, job, runner, _ = setting
+    m = runner.run(TrialRequest(job, job.baseline, kind="capacity"))
+    assert (m.outcome, m.scale, m.container, m.constraints) == ("ok", 1, job.size, {}) and m.capacity_eps > 300
+
+
+def test_the_identity_does_not_depend_on_how_a_job_is_measured(setting):
+    _, job, runner, phases = setting
+    assert runner.identity(job) == runner.identity(replace(job, timing=Timing(), checkpoint_bandwidth=1)) != ""
+    assert phases == []
+
+
+@pytest.mark.parametrize("how", [{"rate_eps": 300}, {"kind": "capacity"}])
+def test_a_refused_setting_starts_nothing(setting, how):
     _, job, runner, phases = setting
     with pytest.raises(RefusedError):
-        runner.measure({**job.baseline, ROCKSDB + "memory.write-buffer-ratio": "0.94"}, 300)
+        runner.run(TrialRequest(job, {**job.baseline, ROCKSDB + "memory.write-buffer-ratio": "0.94"}, **how))
     assert phases == []

@@ -9,6 +9,7 @@ import pytest
 from flink_config.sizes import GIB, MIB
 from objectives.real.clusters.docker import split_usage
 from objectives.real.runners import docker_runner, local_runner
+from objectives.request import TrialRequest
 from tests.services import until
 from tuner.experiment import load_experiment
 
@@ -43,7 +44,9 @@ def test_a_setting_over_the_limit_is_killed_and_the_study_goes_on(command, image
 @pytest.mark.flink
 def test_the_local_runner_ends_a_taskmanager_that_passes_the_limit(experiment, real_home):
     job = experiment(TOO_BIG).job
-    assert local_runner(job, real_home, lambda _: None).measure(job.baseline, 300).outcome == "oom_killed"
+    assert (
+        local_runner(job, real_home, lambda _: None).run(TrialRequest(job, job.baseline, 300)).outcome == "oom_killed"
+    )
 
 
 @pytest.mark.docker
@@ -59,7 +62,7 @@ def test_a_killed_child_process_is_a_kill(small, image, real_home, own):
             taskmanager.reload()
             alive.append(taskmanager.status == "running")
 
-    assert docker_runner(job, real_home, on_phase).measure(job.baseline, 300).outcome == "oom_killed"
+    assert docker_runner(job, real_home, on_phase).run(TrialRequest(job, job.baseline, 300)).outcome == "oom_killed"
     assert alive == [True]
 
 
@@ -85,7 +88,7 @@ def test_alive_at_the_limit_and_crawling_is_thrashing(small, image, real_home, o
                 f"{engine_api.base_url}/containers/{taskmanager.id}/update", json={"NanoCpus": 2 * 10**7}
             ).raise_for_status()
 
-    m = docker_runner(job, real_home, on_phase).measure(job.baseline, 1000)
+    m = docker_runner(job, real_home, on_phase).run(TrialRequest(job, job.baseline, 1000))
     assert (m.outcome, m.feasible) == ("thrashing", False)
     assert 0 < m.headroom_bytes < 0.05 * limit
 

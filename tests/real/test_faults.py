@@ -11,6 +11,7 @@ from docker.models.volumes import VolumeCollection
 
 from objectives.errors import MachineError, OutOfTime, TrialFaultError
 from objectives.real.runners import docker_runner
+from objectives.request import TrialRequest
 from tuner.experiment import load_experiment
 
 pytestmark = pytest.mark.docker
@@ -31,7 +32,7 @@ def during_the_window(action):
 def test_a_jobmanager_that_dies_or_hangs_is_a_fault(job, real_home, own, fate):
     runner = docker_runner(job, real_home, during_the_window(lambda: getattr(own("jobmanager"), fate)()))
     with pytest.raises(TrialFaultError):
-        runner.measure(job.baseline, 300)
+        runner.run(TrialRequest(job, job.baseline, 300))
 
 
 def test_a_disk_that_fills_stops_the_run(job, real_home, own, monkeypatch):
@@ -41,16 +42,16 @@ def test_a_disk_that_fills_stops_the_run(job, real_home, own, monkeypatch):
         )
 
     runner, create = docker_runner(job, real_home, during_the_window(fill)), VolumeCollection.create
-    with runner.states.state_for(job, job.baseline):
+    with runner.states(job).state_for(job, job.baseline):
         small_disk = {"type": "tmpfs", "device": "tmpfs", "o": "size=400m,mode=1777"}
         monkeypatch.setattr(VolumeCollection, "create", lambda *a, **k: create(*a, **k, driver_opts=small_disk))
         with pytest.raises(MachineError, match="disk filled"):
-            runner.measure(job.baseline, 300)
+            runner.run(TrialRequest(job, job.baseline, 300))
 
 
 def test_a_trial_that_would_pass_the_budget_is_dropped(job, real_home):
     with pytest.raises(OutOfTime):
-        docker_runner(job, real_home, print, time.monotonic() + 3).measure(job.baseline, 300)
+        docker_runner(job, real_home, print, time.monotonic() + 3).run(TrialRequest(job, job.baseline, 300))
 
 
 class Relay:
@@ -94,7 +95,7 @@ def test_an_engine_that_becomes_unreachable_stops_the_run_and_the_next_cleans_up
         patch.setenv("DOCKER_HOST", f"unix://{path}")
         runner = docker_runner(job, real_home, during_the_window(relay.cut))
     with pytest.raises(MachineError, match="Docker engine failed"):
-        runner.measure(job.baseline, 300)
+        runner.run(TrialRequest(job, job.baseline, 300))
     assert own("taskmanager")
     docker_runner(job, real_home, phases.append)
     assert phases == ["swept"]

@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 from objectives.real.runners import docker_runner
+from objectives.request import TrialRequest
 from tuner.experiment import load_experiment
 
 pytestmark = pytest.mark.docker
@@ -54,7 +55,7 @@ def calm(job, real_home, own):
             threading.Thread(target=watch, args=[taskmanager], daemon=True).start()
 
     try:
-        seen.m = docker_runner(job, real_home, on_phase).measure(job.baseline, RATE)
+        seen.m = docker_runner(job, real_home, on_phase).run(TrialRequest(job, job.baseline, RATE))
     finally:
         ended.set()
     return seen
@@ -86,7 +87,7 @@ def test_a_freeze_shows_in_the_latency_and_loses_nothing(calm, job, real_home, o
         if phase == "window":
             timers[0].start()
 
-    m = docker_runner(job, real_home, on_phase).measure(job.baseline, RATE)
+    m = docker_runner(job, real_home, on_phase).run(TrialRequest(job, job.baseline, RATE))
     assert m.outcome == "ok"
     assert m.latency_p99_ms >= 2000 > calm.m.latency_p99_ms
     assert m.latency_median_ms < 1500  # it caught up
@@ -99,8 +100,8 @@ def test_twice_the_sustainable_rate_falls_behind(job, real_home):
     # With a longer warm-up the compiler has done its work, so that this capacity is the real one.
     job = replace(job, timing=replace(job.timing, warmup_s=10))
     runner = docker_runner(job, real_home, lambda _: None)
-    rate = 2 * runner.calibrate(job.baseline).capacity_eps
-    m = runner.measure(job.baseline, rate)
+    rate = 2 * runner.run(TrialRequest(job, job.baseline, kind="capacity")).capacity_eps
+    m = runner.run(TrialRequest(job, job.baseline, rate))
     assert (m.outcome, m.feasible) == ("fell_behind", False)
     assert m.latency_p99_ms > 3000 and m.capacity_eps < rate
 
@@ -115,20 +116,19 @@ def test_an_aged_savepoint_gives_the_same_matches(job, real_home, experiment, mo
         timing=replace(job.timing, window_s=6),
     )
     runner = docker_runner(job, real_home, lambda _: None)
-    fresh = runner.measure(job.baseline, RATE)
-    with runner.states.state_for(job, job.workload.options) as state:
+    fresh = runner.run(TrialRequest(job, job.baseline, RATE))
+    with runner.states(job).state_for(job, job.workload.options) as state:
         time.sleep(max(0, ttl_s - state.age_s))
-    assert runner.measure(job.baseline, RATE).output_rows == fresh.output_rows > 0.9 * RATE * 6 / 2
+    assert runner.run(TrialRequest(job, job.baseline, RATE)).output_rows == fresh.output_rows > 0.9 * RATE * 6 / 2
 
     monkeypatch.setattr("objectives.real.runner.options_without_ageing", lambda options, _: options)
-    assert runner.measure(job.baseline, RATE).output_rows < fresh.output_rows / 2
+    assert runner.run(TrialRequest(job, job.baseline, RATE)).output_rows < fresh.output_rows / 2
 
 
 @pytest.mark.full
 def test_checkpoints_take_as_long_as_their_bandwidth_says(job, real_home):
     bandwidth = 4 << 20
-    m = docker_runner(replace(job, checkpoint_bandwidth=bandwidth), real_home, lambda _: None).measure(
-        job.baseline, RATE
-    )
+    job = replace(job, checkpoint_bandwidth=bandwidth)
+    m = docker_runner(job, real_home, lambda _: None).run(TrialRequest(job, job.baseline, RATE))
     assert m.outcome == "ok" and m.checkpoint_bytes > bandwidth / 2
     assert 0.9 < m.checkpoint_s / (m.checkpoint_bytes / bandwidth) < 2

@@ -18,7 +18,8 @@ def test_init_reads_a_running_job_with_get_requests_only(jar, experiment, real_h
     text += "container: {memory: 1g, slots: 2}\nmeasure: {window: 16s}"
     job, methods = experiment(text).job, set()
     options = {**job.baseline, "state.backend.rocksdb.thread.num": "3", "s3.secret-key": "not-for-any-file"}
-    with local_runner(job, real_home, print).launcher.launch(job, options, None, purpose="trial") as running:
+    launcher = local_runner(job, real_home, print).site_for(job).launcher
+    with launcher.launch(job, options, None, purpose="trial") as running:
         running.await_deployment()
         running.await_restore(60)
         Checkpoints(running, 60).await_first()

@@ -13,6 +13,7 @@ from flink_config.keys import WRITE_BUFFER_SIZE
 from flink_config.sizes import MIB
 from objectives.canonical import digest_of
 from objectives.real.runners import docker_runner
+from objectives.request import TrialRequest
 
 pytestmark = pytest.mark.docker
 SECRET = "not-for-any-log"
@@ -92,7 +93,7 @@ def test_a_jar_reaches_a_named_network_and_starts_from_a_savepoint_that_it_canno
 ):
     workload = {"jar": str(jar()), "args": ["--host", production.address], "prefill": "10s"}
     first = experiment(experiment_text(workload | {"network": production.network_name}, image())).job
-    with docker_runner(first, tmp_path, lambda _: None).states.state_for(first, {}) as savepoint:
+    with docker_runner(first, tmp_path, lambda _: None).states(first).state_for(first, {}) as savepoint:
         assert production.logs().count(b"called") == 2  # the JobManager and the TaskManager
     files = sorted(savepoint.folder.iterdir())
     before, writable = digest_of(files), []
@@ -103,9 +104,9 @@ def test_a_jar_reaches_a_named_network_and_starts_from_a_savepoint_that_it_canno
 
     second = experiment(experiment_text({**workload, "prefill": None, "savepoint": str(savepoint.folder)}, image())).job
     runner = docker_runner(second, real_home, on_phase)
-    assert runner.measure(second.baseline, None).outcome == "ok"
+    assert runner.run(TrialRequest(second, second.baseline, None)).outcome == "ok"
     # With no prefill of its own, all of this state came from the user's savepoint.
-    with runner.states.state_for(second, {}) as state:
+    with runner.states(second).state_for(second, {}) as state:
         assert state.size_bytes >= savepoint.size_bytes > 50_000
     assert sorted(savepoint.folder.iterdir()) == files and digest_of(files) == before
     assert writable and not any("/state/" in source for source in writable)

@@ -15,6 +15,7 @@ from flink_config.files import read_config
 from flink_config.keys import MANAGED_SIZE, WRITE_BUFFER_COUNT, WRITE_BUFFER_RATIO
 from objectives.distribution import flink_home
 from objectives.real.runners import docker_runner
+from objectives.request import TrialRequest
 
 pytestmark = pytest.mark.docker
 ROOT = Path(__file__).parent.parent.parent
@@ -93,7 +94,7 @@ def measured(experiment, real_home, script, tag=None, slots=1, **workload):
         "measure": {"warmup": "3s", "window": "8s", "burst": "1s"},
     }
     job = experiment(json.dumps(described)).job
-    return docker_runner(job, real_home, lambda _: None).measure(job.baseline, 300)
+    return docker_runner(job, real_home, lambda _: None).run(TrialRequest(job, job.baseline, 300))
 
 
 @pytest.mark.parametrize("version", ["2.x", pytest.param("1.20", marks=pytest.mark.full)])
@@ -168,7 +169,9 @@ def test_nexmark_shapes_run_in_two_slots(version, request, experiment, image, re
     job = experiment(
         json.dumps({"name": "nexmark", "workload": workload, "container": container, "measure": measure})
     ).job
-    m = docker_runner(job, real_home, lambda _: None).measure({**job.baseline, WRITE_BUFFER_RATIO: "0.6"}, 200)
+    m = docker_runner(job, real_home, lambda _: None).run(
+        TrialRequest(job, {**job.baseline, WRITE_BUFFER_RATIO: "0.6"}, 200)
+    )
 
     assert (m.outcome, m.collector, m.flink_version[0]) == ("ok", "G1", version[0])
     assert m.overridden == {WRITE_BUFFER_COUNT: "5", WRITE_BUFFER_RATIO: "0.3"}  # by the script's SET
@@ -196,5 +199,5 @@ def test_a_function_from_the_users_jar_runs_only_in_the_trial(experiment, image,
         "name: function\nworkload: {sql: job.sql, jars: [twice.jar], keys: 1000}\ncontainer: {memory: 1g}\n"
         "measure: {warmup: 1s, window: 6s, burst: 1s}"
     ).job
-    m = docker_runner(job, real_home, lambda _: None).measure(job.baseline, 200)
+    m = docker_runner(job, real_home, lambda _: None).run(TrialRequest(job, job.baseline, 200))
     assert (m.outcome, touched.exists()) == ("ok", False) and m.output_rows > 1200  # an update moves two counts

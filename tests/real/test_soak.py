@@ -8,6 +8,7 @@ import pytest
 from flink_config.sizes import GIB, MIB
 from objectives.real.phases import PacedPhases
 from objectives.real.runners import docker_runner
+from objectives.request import TrialRequest
 from tests.real.test_endings import TOO_BIG, hold
 from tuner.experiment import load_experiment
 
@@ -34,7 +35,7 @@ def test_the_job_restarts_in_the_living_taskmanager_and_a_leak_shows(
 
     monkeypatch.setattr(PacedPhases, "window", leaking)
     monkeypatch.setattr("objectives.real.phases._LEAST_GRACE_S", 15)
-    m = docker_runner(job, real_home, on_phase).soak(job.baseline, 300, 18)
+    m = docker_runner(job, real_home, on_phase).run(TrialRequest(job, job.baseline, 300, kind="soak", soak_s=18))
     assert m.outcome == "ok" and started[0] == started[1]
     assert m.soak.restart_s > 1 and m.soak.catch_up_s > 0 and len(m.soak.checkpoints_s) >= 6
     assert m.soak.climbing and m.soak.growth_bytes == pytest.approx(500 * MIB, rel=0.4)

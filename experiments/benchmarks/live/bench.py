@@ -11,6 +11,7 @@ from objectives.errors import TrialFaultError
 from objectives.measurement import Measurement
 from objectives.real.runner import RealRunner
 from objectives.real.runners import docker_runner
+from objectives.request import TrialRequest
 from search_spaces.request import build_space
 from tuner.experiment import Experiment, load_experiment
 from tuner.experiment.units import Share
@@ -49,7 +50,7 @@ class Bench:
         """The file's share of the median of several capacities: all else in the comparison rests on it."""
 
         def calibrate() -> dict[str, object]:
-            m = self.runner.calibrate(self.experiment.job.baseline)
+            m = self.runner.run(TrialRequest(self.experiment.job, self.experiment.job.baseline, kind="capacity"))
             if not m.capacity_eps:
                 raise TrialFaultError(f"The defaults have no capacity: {m.detail}.")
             return figures(m)
@@ -59,7 +60,7 @@ class Bench:
         return float(round(self.experiment.rate.fraction * capacities[_CALIBRATIONS // 2]))
 
     def measure(self, options: Mapping[str, str]) -> dict[str, object]:
-        return figures(self.runner.measure(options, self.rate_eps))
+        return figures(self.runner.run(TrialRequest(self.experiment.job, options, self.rate_eps)))
 
     def with_preset(self, preset: str) -> Experiment:
         spec, baseline = self.experiment.spec, self.experiment.baseline

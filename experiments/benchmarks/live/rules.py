@@ -7,6 +7,7 @@ from flink_config import keys
 from flink_config.memory import split_memory
 from flink_config.sizes import format_size
 from objectives.real.phases.paced_input import PacedInput
+from objectives.request import TrialRequest
 from objectives.workloads import SqlWorkload
 
 GUIDES = {
@@ -45,7 +46,7 @@ def _usage(bench: Bench) -> dict[str, float]:
     job, rate_eps, samples = bench.experiment.job, bench.rate_eps, []
     assert isinstance(job.workload, SqlWorkload)
     metrics = {f"Status.JVM.Memory.{part}.Used": part for part in ("Heap", "Metaspace")}
-    with bench.runner.restoring(job.baseline) as (running, _):
+    with bench.runner.restoring(TrialRequest(job, job.baseline, rate_eps)) as (running, _):
         running.await_deployment()
         running.await_restore(120)
         paced = PacedInput(running.exchange, job.workload.build_events)

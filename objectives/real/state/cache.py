@@ -61,29 +61,35 @@ class BuiltState:
         return BuildRecord.model_validate_json((self.folder / _RECORD).read_bytes())
 
 
+def state_name(identity: str, job: Job, options: Mapping[str, str]) -> str:
+    return state_fingerprint(identity, job.workload, job.container.subtasks, _shaping(options))
+
+
+def _shaping(options: Mapping[str, str]) -> dict[str, str]:
+    """These shape the job's graph, so a savepoint fits only the values that it was built with."""
+    return {key: value for key, value in options.items() if key.startswith(("table.", "pipeline.", "python."))}
+
+
 class StateCache:
-    def __init__(self, folder: Path, launcher: Launcher, identity: str, on_phase: PhaseListener) -> None:
-        self._folder, self._launcher, self._identity, self._on_phase = folder, launcher, identity, on_phase
+    def __init__(
+        self, folder: Path, launcher: Launcher, identity: str, on_phase: PhaseListener, on_progress: ProgressListener
+    ) -> None:
+        self._folder, self._launcher, self._identity = folder, launcher, identity
+        self._on_phase, self.on_progress = on_phase, on_progress
         self._limit_bytes = state_limit_bytes()
-        self.on_progress: ProgressListener = lambda _: None
 
     @contextmanager
     def state_for(self, job: Job, options: Mapping[str, str]) -> Iterator[BuiltState]:
         """It is safe from eviction while it is held."""
-        # These shape the job's graph, so a savepoint fits only the values that it was built with.
-        shaping = {key: value for key, value in options.items() if key.startswith(("table.", "pipeline.", "python."))}
-        state = BuiltState(
-            self._folder / state_fingerprint(self._identity, job.workload, job.container.subtasks, shaping)
-        )
+        state = BuiltState(self._folder / state_name(self._identity, job, options))
         # Private, because the state may come from the user's sample. The engine mounts it all the same.
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with locked(state.folder.with_suffix(".lock"), shared=True):
             with locked(state.folder.with_suffix(".building")):
                 if not state.folder.exists():
                     self._on_phase("building state")
-                    self._build(
-                        job, shaping | _BUILD_OPTIONS | _build_memory(job, roomy=self._launcher.roomy), state.folder
-                    )
+                    memory = _build_memory(job, roomy=self._launcher.roomy)
+                    self._build(job, _shaping(options) | _BUILD_OPTIONS | memory, state.folder)
             os.utime(state.folder)
             evict(self._folder, self._limit_bytes)
             yield state

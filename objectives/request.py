@@ -1,0 +1,94 @@
+"""All that a runner is told about one trial."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
+from pydantic_core import to_jsonable_python
+
+from flink_config.errors import InputError, printable
+from objectives.job import Job, Timing
+from objectives.measurement import ContainerSize
+from objectives.workloads import IN_THE_IMAGE, SqlWorkload, Workload
+
+RunKind = Literal["capacity", "trial", "soak"]
+
+
+# A field of a later release would change the trial, so it is refused rather than dropped.
+@with_config(ConfigDict(extra="forbid"))
+@dataclass(frozen=True)
+class TrialRequest:
+    """What to run and how to measure it. A runner answers it with a Measurement.
+
+    It can hold a job's arguments and the text of a script, and so its secrets. It is therefore never stored or
+    logged: its JSON is only for the way to a runner. Files, such as a jar, are named by their paths and not included.
+
+    A `trial` is judged against the job's requirements. A `soak` is a trial of `soak_s` seconds with a restart.
+    A `capacity` run takes unpaced input, gives the capacity alone, and is not judged.
+    """
+
+    job: Job = field(repr=False)
+    options: Mapping[str, str] = field(repr=False)
+    rate_eps: float | None = None  # None for a capacity run, and for a job that brings its own input
+    kind: RunKind = "trial"
+    soak_s: float | None = None
+    timing: Timing | None = None  # in place of the job's, as for a rerun at production's checkpoint interval
+    container: ContainerSize | None = None  # in place of the size that production would have with these options
+    scale: int = 1  # 8 would be a miniature with an eighth of the state, rate and memory
+
+    def __post_init__(self) -> None:
+        if self.scale != 1:
+            raise InputError(f"only trials at full size are supported; use 1, not {self.scale}", key="scale")
+        if not ((self.soak_s or 0) > 0 if self.kind == "soak" else self.soak_s is None):
+            raise InputError("a soak needs a length above zero, and no other run takes one", key="soak_s")
+        if self.kind == "capacity" and self.rate_eps is not None:
+            raise InputError("a capacity run takes its input unpaced; leave the rate out", key="rate_eps")
+        if self.kind != "capacity" and isinstance(self.job.workload, SqlWorkload) and not (self.rate_eps or 0) > 0:
+            raise InputError("generated input needs a rate above zero", key="rate_eps")
+
+    def job_as_run(self) -> Job:
+        """The job with the timing, the container and the collector of this trial."""
+        job = replace(self.job, timing=self.timing) if self.timing else self.job
+        # A capacity run sets the rate of a whole study, so it has today's container whatever its options.
+        size = self.container or (job.size if self.kind == "capacity" else None)
+        return job.in_container(size, self.options) if size else job.sized_for(self.options)
+
+    def to_json(self) -> str:
+        return json.dumps(to_jsonable_python(self))
+
+    @staticmethod
+    def from_json(text: str | bytes) -> "TrialRequest":
+        # The errors are not chained, because they quote the text.
+        try:
+            written = json.loads(text)
+            request = _adapter().validate_python(written)
+        except ValidationError as error:
+            first = error.errors()[0]
+            key = printable(".".join(map(str, first["loc"]))) or None
+            raise InputError(f"this is not a trial request: {first['msg']}", key=key) from None
+        except ValueError:
+            raise InputError("this is not a trial request: it is not JSON") from None
+        workload = _as_written(request.job.workload, written["job"]["workload"])
+        return replace(request, job=replace(request.job, workload=workload))
+
+
+@cache
+def _adapter() -> TypeAdapter[TrialRequest]:
+    return TypeAdapter(TrialRequest)
+
+
+def _as_written(workload: Workload, written: Mapping[str, Any]) -> Workload:
+    """Restores what the annotations cannot tell: a path from an address, and 1 from 1.0."""
+    if not isinstance(workload, SqlWorkload):
+        program = written["program"]
+        return replace(workload, program=program if program.startswith(IN_THE_IMAGE) else Path(program))
+    # A feed's numbers are part of the fingerprints as text.
+    feeds = {
+        name: replace(feed, **{key: each for key, each in written["feeds"][name].items() if type(each) in (int, float)})
+        for name, feed in workload.feeds.items()
+    }
+    return replace(workload, feeds=feeds)
