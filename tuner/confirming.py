@@ -1,10 +1,9 @@
 """Confirms a study on this worker, unless another is doing it or it is done."""
 
 from collections.abc import Callable, Sequence
-from typing import cast
 
 from objectives.measurement import Measurement
-from objectives.runner import MeasuringRunner
+from objectives.request import TrialRequest
 from tuner import drift
 from tuner.confirmation.contests import Terms
 from tuner.confirmation.failures import Failure
@@ -52,20 +51,20 @@ def _run(study: Study, plan: ConfirmSection) -> None:
     )
     confirmation = next(begun, None) or _new_confirmation(study, plan)
     confirmation.worker = host()
-    runner = cast(MeasuringRunner, study.runner).retimed(job.at_production_interval(plan.interval).timing)
+    timing = job.at_production_interval(plan.interval).timing
 
     def reported(label: str, measurement: Measurement) -> Measurement:
         study.listener.finished(label, measurement)
         return measurement
 
     def rerun(label: str, setting: Setting) -> Measurement:
-        return reported(label, study.observe(setting, lambda: runner.measure(setting.options, rate_eps), "a rerun"))
+        request = TrialRequest(job, setting.options, rate_eps, timing=timing)
+        return reported(label, study.observe(setting, lambda: study.runner.run(request), "a rerun"))
 
     def soak(label: str, setting: Setting) -> Measurement:
         study.listener.notice(f"The finalist won its pairs. It now runs for {plan.soak / 60:.3g} min, with a restart.")
-        return reported(
-            label, study.observe(setting, lambda: runner.soak(setting.options, rate_eps, plan.soak), "a soak")
-        )
+        request = TrialRequest(job, setting.options, rate_eps, kind="soak", soak_s=plan.soak, timing=timing)
+        return reported(label, study.observe(setting, lambda: study.runner.run(request), "a soak"))
 
     if confirmation.finalists or confirmation.standing:
         study.listener.confirming(durations_s(study.experiment, plan, study.trial_s, confirmation.pairs_run)[0])

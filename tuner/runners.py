@@ -6,7 +6,8 @@ from pathlib import Path
 from flink_config.errors import InputError
 from flink_config.keys import MEMORY, ROCKSDB
 from objectives.job import Job
-from objectives.real.backends import docker_runner, local_runner
+from objectives.real.runners import docker_runner, local_runner
+from objectives.request import TrialRequest
 from objectives.runner import PhaseListener, ProgressListener, Runner, RunnerName
 from objectives.surrogate import SurrogateRunner
 from objectives.workloads import ProgramWorkload
@@ -36,11 +37,11 @@ def make_runner(
     deadline_s: float = math.inf,
 ) -> Runner:
     if name == "surrogate":
-        return SurrogateRunner(job)
+        return SurrogateRunner()
     if name == "local" and not unisolated:
         require_isolation(job)
     runner = (docker_runner if name == "docker" else local_runner)(job, home, on_phase, deadline_s)
-    runner.states.on_progress = on_progress
+    runner.on_progress = on_progress
     return runner
 
 
@@ -48,12 +49,12 @@ def settle_pace(experiment: Experiment, runner: Runner) -> Pace:
     rate, job = experiment.rate, experiment.job
     if not isinstance(rate, Share):
         return Pace(rate_eps=rate)
-    calibration, note = runner.calibrate(job.baseline), None
+    calibration, note = runner.run(TrialRequest(job, job.baseline, kind="capacity")), None
     if not calibration.capacity_eps:
         # A job that runs out of memory today is the one that most needs a study.
         note = f"Today's settings ended in {calibration.outcome}, so the rate is a share of the capacity on defaults."
         others = {key: value for key, value in job.baseline.items() if not key.startswith((MEMORY, ROCKSDB))}
-        calibration = runner.calibrate(with_defaults(others, job.container.memory_bytes))
+        calibration = runner.run(TrialRequest(job, with_defaults(others, job.container.memory_bytes), kind="capacity"))
     if not calibration.capacity_eps:
         raise InputError(
             f"neither today's settings nor Flink's defaults have a capacity to take a share of"

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from objectives.measurement import Measurement
+from objectives.request import TrialRequest
 from objectives.runner import Runner, RunnerName
 from tuner import drift
 from tuner.experiment import Experiment
@@ -72,7 +73,7 @@ class Study:
             production_version=baseline.flink_version,
             baseline_notes=baseline.notes,
             subject=subject_of(experiment, self.runner_name),
-            set_up=set_up(experiment, self.runner.identity()),
+            set_up=set_up(experiment, self.runner.identity(experiment.job)),
             remote_storage_modelled=experiment.job.checkpoint_bandwidth is not None,
             target=target_of(experiment),
         )
@@ -134,7 +135,8 @@ class Study:
         usual_speed = drift.usual_speed(entries, pace.machine_speed, self._hardware)
 
         def measure() -> Measurement:
-            return self.observe(setting, lambda: self.runner.measure(setting.options, pace.rate_eps), "a trial")
+            request = TrialRequest(self.experiment.job, setting.options, pace.rate_eps)
+            return self.observe(setting, lambda: self.runner.run(request), "a trial")
 
         def doubt(m: Measurement) -> str | None:
             return "A trial failed while the machine was slow." if drift.failed_while_slow(m, usual_speed) else None

@@ -1,4 +1,3 @@
-import copy
 from dataclasses import replace
 
 import pytest
@@ -13,34 +12,30 @@ class ScriptedRunner(SurrogateRunner):
     After the script, `world` gives the fields.
     """
 
-    def __init__(self, job, script=(), world=None):
-        super().__init__(job)
+    def __init__(self, script=(), world=None):
+        super().__init__()
         self.script, self.world, self.asked, self.soaked, self.soaking = list(script), world, [], [], False
-        self.reruns, self._log = [], []
+        self.reruns = []
 
-    def identity(self):
+    def identity(self, job):
         return "scripted"
 
-    def retimed(self, timing):
-        other = copy.copy(self)
-        other._log = self.reruns
-        other._job = replace(self._job, timing=timing)
-        return other
-
-    def measure(self, options, rate_eps, **usual):
+    def run(self, request):
+        if request.kind == "capacity":
+            return super().run(request)
+        options, job, self.soaking = request.options, request.job, request.kind == "soak"
         self.asked.append(options)
-        self._log.append(options)
+        if request.timing:
+            self.reruns.append(options)
+        if self.soaking:
+            self.soaked.append(options)
         step = self.script.pop(0) if self.script else self.world(options, self) if self.world else {}
         if isinstance(step, BaseException):
             raise step
-        usual |= {"source": "measured", "machine_speed": 100, "room_bytes": self._job.container.memory_bytes}
-        return self._job.require.judge(super().measure(options, rate_eps).model_copy(update=usual | step))
-
-    def soak(self, options, rate_eps, seconds):
-        soaking = copy.copy(self)
-        soaking.soaking = True
-        self.soaked.append(options)
-        return soaking.measure(options, rate_eps, soak=PASSED_SOAK)
+        usual = {"source": "measured", "machine_speed": 100, "room_bytes": job.container.memory_bytes}
+        usual["soak"] = PASSED_SOAK if self.soaking else None
+        predicted = super().run(replace(request, kind="trial", soak_s=None))
+        return job.require.judge(predicted.model_copy(update=usual | step))
 
 
 @pytest.fixture
@@ -55,7 +50,7 @@ def scripted(monkeypatch):
         made = []
 
         def make(name, job, *_, **__):
-            made.append(ScriptedRunner(job, script, world))
+            made.append(ScriptedRunner(script, world))
             return made[-1]
 
         monkeypatch.setattr("tuner.runners.make_runner", make)

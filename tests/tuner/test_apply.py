@@ -89,7 +89,7 @@ def test_a_change_that_does_not_matter_is_no_obstacle(cli, studied):
 def test_a_prediction_is_refused(cli, studied):
     path, _ = studied()
     with pytest.MonkeyPatch.context() as real:
-        real.setattr("tuner.runners.make_runner", lambda name, job, *_, **__: SurrogateRunner(job))
+        real.setattr("tuner.runners.make_runner", lambda name, job, *_, **__: SurrogateRunner())
         cli("run", "job.yaml", "--runner", "surrogate", "--trials", 2)
     cli("apply", "job", path).refused(2, "only predicted")
     assert cli("apply", "job", path, "--runner", "docker").code == 0

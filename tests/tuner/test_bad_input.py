@@ -22,7 +22,7 @@ def test_version(cli):
     ("image", "cause"), [("shop/job:${GIT_SHA}", "holds a placeholder"), ("Shop Job", "is not a valid name")]
 )
 def test_a_bad_image_name_is_bad_input_where_an_image_is_needed(cli, job_file, monkeypatch, image, cause):
-    monkeypatch.setattr("objectives.real.backends.connect", lambda: pytest.fail("the engine was asked"))
+    monkeypatch.setattr("objectives.real.runners.connect", lambda: pytest.fail("the engine was asked"))
     path = job_file(f"container:\n  image: '{image}'")
     cli("trial", path).refused(2, "job.yaml:4: container.image", cause)
     assert cli("trial", path, "--runner", "surrogate", "--json").json[0]["source"] == "predicted"

@@ -91,7 +91,7 @@ def test_golden_built_in_workloads(experiment, builtin, study, state, surrogate)
     assert study_name(made, "docker", IMAGE) == f"job/docker/{study}"
     assert state_fingerprint(IMAGE, made.job.workload, 1, {}) == state
     # A new fit of the surrogate's constants rightly changes this one.
-    assert SurrogateRunner(made.job).identity()[:12] == surrogate
+    assert SurrogateRunner().identity(made.job)[:12] == surrogate
 
 
 def test_golden_program_drift_and_journal(made):

@@ -12,8 +12,8 @@ from flink_config.files import read_config
 from flink_config.sizes import GIB, MIB
 from objectives.errors import MachineError
 from objectives.measurement import MemorySample
-from objectives.real.backends import _require_room
-from objectives.real.runner import RealRunner
+from objectives.real.runner import RealRunner, Site
+from objectives.request import TrialRequest
 from objectives.surrogate import SurrogateRunner
 from tuner.fingerprint import describe_study
 
@@ -45,11 +45,14 @@ GOOD = {"outcome": "ok", "headroom_bytes": GIB, "capacity_eps": 1e6, "checkpoint
 def test_headroom_counts_from_the_limit_that_production_would_have(experiment, tmp_path, text, more, limit):
     (tmp_path / "flink.yaml").write_text(text)
     job = experiment(f"{JOB}flink: flink.yaml\n{more}").job
-    m = SurrogateRunner(job).measure({**job.baseline, keys.PROCESS_SIZE: "3g"}, 1000)
+    m = SurrogateRunner().run(TrialRequest(job, {**job.baseline, keys.PROCESS_SIZE: "3g"}, 1000))
     assert m.container.memory_bytes == limit
     assert m.headroom_bytes == pytest.approx(limit - m.peak_resident_bytes, abs=1)
     assert m.constraints["headroom"] == pytest.approx(0.1 - m.headroom_bytes / limit)
-    assert SurrogateRunner(job).measure(job.baseline, 1000).container.memory_bytes == job.container.memory_bytes
+    assert (
+        SurrogateRunner().run(TrialRequest(job, job.baseline, 1000)).container.memory_bytes
+        == job.container.memory_bytes
+    )
 
 
 def test_a_real_trial_is_launched_and_judged_under_its_own_limit(experiment, tmp_path, monkeypatch):
@@ -63,17 +66,19 @@ def test_a_real_trial_is_launched_and_judged_under_its_own_limit(experiment, tmp
         yield running
 
     monkeypatch.setattr("objectives.real.runner.Trial.measure", lambda *_: None)
-    monkeypatch.setattr("objectives.real.runner.RealRunner._phases", lambda *_: None)
-    runner = RealRunner(job, Mock(launch=launch), "", tmp_path, Mock(), lambda job: _require_room(job, 2, 4 * GIB))
+    monkeypatch.setattr("objectives.real.runner._phases", lambda *_: None)
+    runner = RealRunner(lambda _: Site("", Mock(launch=launch), 2, 4 * GIB), tmp_path, Mock())
     runner.states = MagicMock()
-    runner.states.state_for().__enter__.return_value = Mock(age_s=0, size_bytes=1, record=Mock(events=1, note=None))
+    runner.states().state_for().__enter__.return_value = Mock(age_s=0, size_bytes=1, record=Mock(events=1, note=None))
 
-    today, smaller = (runner.measure({**job.baseline, keys.PROCESS_SIZE: size}, 1000) for size in ("2g", "1536m"))
+    today, smaller = (
+        runner.run(TrialRequest(job, {**job.baseline, keys.PROCESS_SIZE: size}, 1000)) for size in ("2g", "1536m")
+    )
     assert launched == [(2 * GIB, "G1"), (1536 * MIB, "Serial")]
     assert (today.headroom_bytes, today.feasible) == (648 * MIB, True)
     assert (smaller.headroom_bytes, smaller.missed) == (136 * MIB, ["headroom"])
     with pytest.raises(MachineError, match="needs 2 CPUs and 8 GiB"):
-        runner.measure({**job.baseline, keys.PROCESS_SIZE: "8g"}, 1000)
+        runner.run(TrialRequest(job, {**job.baseline, keys.PROCESS_SIZE: "8g"}, 1000))
 
 
 def test_only_a_study_whose_limit_moves_gets_another_name(experiment):

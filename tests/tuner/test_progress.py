@@ -5,10 +5,12 @@ import threading
 import time
 from contextlib import ExitStack
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 
 from objectives.errors import MachineError
+from objectives.real.runner import RealRunner
 from tests.tuner.worlds import SEARCH, filter_helps
 from tuner.cli.progress import TrialProgress
 from tuner.machine import machine_to_itself
@@ -74,9 +76,9 @@ def test_a_terminal_shows_it_in_the_bar(capfd, monkeypatch):
 
 
 def test_the_build_tells_its_progress_to_the_runs_listener(experiment, tmp_path, monkeypatch):
-    monkeypatch.setattr("tuner.runners.docker_runner", lambda *_: SimpleNamespace(states=SimpleNamespace()))
+    monkeypatch.setattr("tuner.runners.docker_runner", lambda *_: RealRunner(Mock(), tmp_path, print))
     shares, job = [], experiment("name: x\nworkload: deduplication").job
-    make_runner("docker", job, tmp_path, print, on_progress=shares.append).states.on_progress(0.5)
+    make_runner("docker", job, tmp_path, print, on_progress=shares.append).states(job).on_progress(0.5)
     assert shares == [0.5]
 
 

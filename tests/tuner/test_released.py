@@ -79,7 +79,7 @@ def edit(path, old, new):
 @pytest.mark.parametrize("case", CASES, ids=range(len(CASES)))
 def test_every_fingerprint_of_the_release_is_recognised(printed, experiment, case):
     made = experiment(f"name: case\n{case['experiment']}")
-    for runner, identity in (IDENTITIES | {"surrogate": SurrogateRunner(made.job).identity()}).items():
+    for runner, identity in (IDENTITIES | {"surrogate": SurrogateRunner().identity(made.job)}).items():
         name = case["names"][runner]
         assert current_study([Stored(name, {})], made, runner, identity) == name
         assert old_set_up(made, runner, identity) == case["set_up"][runner]

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from flink_config.options import validate
+from objectives.request import TrialRequest
 from objectives.surrogate import SurrogateRunner
 from search_spaces.presets import LAYOUTS
 from tests.tuner.worlds import figures
@@ -47,9 +48,9 @@ def loaded(experiment):
 
 def trials(loaded, count, alter=lambda m, point, number: {}):
     """The surrogate's own predictions, altered, as if they had been measured."""
-    runner, entries = SurrogateRunner(loaded.job), []
+    runner, entries = SurrogateRunner(), []
     for number, point in enumerate([{}, *Guide(loaded).pool[0][: count - 1]]):
-        m = runner.measure(setting_at(loaded, point).options, 500)
+        m = runner.run(TrialRequest(loaded.job, setting_at(loaded, point).options, 500))
         m = loaded.job.require.judge(m.model_copy(update=alter(m, point, number)))
         entries.append(Entry(**dict(m), number=number, params=point, is_baseline=not point))
     return entries

@@ -195,7 +195,7 @@ def test_a_resumed_study_keeps_its_time_budget(cli, job_file, scripted):
 def test_trial_runs_at_the_studys_rate(cli, job_file, scripted, monkeypatch):
     scripted()
     rate = cli("run", job_file(rate="70%"), "--trials", 1, "--json").json["rate_eps"]
-    monkeypatch.delattr("objectives.surrogate.SurrogateRunner.calibrate")
+    monkeypatch.setattr("tuner.runners.settle_pace", lambda *_: pytest.fail("The rate was measured again."))
     assert cli("trial", "job.yaml", "--json").json[0]["rate_eps"] == rate
 
 

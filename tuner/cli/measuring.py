@@ -3,10 +3,9 @@
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
-from typing import cast
 
 from objectives.job import Job
-from objectives.runner import MeasuringRunner, Runner, RunnerName
+from objectives.runner import Runner, RunnerName
 from tuner import runners
 from tuner.cli.notices import waiting_for_machine
 from tuner.cli.progress import TrialProgress
@@ -37,4 +36,4 @@ def shown_runner(name: RunnerName, job: Job, progress: TrialProgress, *, unisola
         unisolated=unisolated,
         deadline_s=progress.deadline_s,
     )
-    return runner if name == "surrogate" else WatchedRunner(cast(MeasuringRunner, runner), job, progress, job.timing)
+    return runner if name == "surrogate" else WatchedRunner(runner, progress)

@@ -24,6 +24,7 @@ def trial(
     json: Json = False,
 ) -> None:
     """Measure today's settings, with any Flink options on top."""
+    from objectives.request import TrialRequest
     from tuner import wording
     from tuner.cli.measuring import shown_runner, take_machine
     from tuner.cli.progress import TrialProgress
@@ -55,7 +56,7 @@ def trial(
             progress.notice(f"Removed, since they would cancel what you set: {', '.join(removed)}")
         chosen, store = prepare()
         subject, studies = subject_of(experiment, runner_name), studies_of(store, experiment.spec.name)
-        study = current_study(studies, experiment, runner_name, chosen.identity())
+        study = current_study(studies, experiment, runner_name, chosen.identity(job))
         # Measuring the study's rate again would give another, and figures that do not compare.
         context = next((each.context for each in studies if each.name == study), None)
         pace = context.pace if context else settle_pace(experiment, chosen)
@@ -63,7 +64,7 @@ def trial(
             progress.notice(pace.note)
         progress.start(0)
         for number in range(1, repeat + 1):
-            measurements.append(chosen.measure(options, pace.rate_eps))
+            measurements.append(chosen.run(TrialRequest(job, options, pace.rate_eps)))
             progress.finished(f"trial {number}", measurements[-1])
 
     if json:

@@ -53,7 +53,8 @@ class Work:
             run = ScheduledRun(self.document, request, self.progress, lambda: self._store, self._scheduled_runner)
             return run.run()
         runner = self._new_runner(self._experiment)
-        name = current_study(studies_of(self._store, job), self._experiment, self.runner_name, runner.identity())
+        identity = runner.identity(self._experiment.job)
+        name = current_study(studies_of(self._store, job), self._experiment, self.runner_name, identity)
         return run_study(self._experiment, runner, self._store, name, request, self.progress)
 
     def _check(self) -> None:
@@ -77,5 +78,5 @@ class Work:
             raise self._failed_check
         runner = self._new_runner(experiment)
         # Without drift the study is not resumed, and would keep what it had stored.
-        record_subject(experiment, self.runner_name, runner.identity(), self._store)
+        record_subject(experiment, self.runner_name, runner.identity(experiment.job), self._store)
         return runner

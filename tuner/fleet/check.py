@@ -1,10 +1,9 @@
 """The drift check with which a scheduled run starts."""
 
-from typing import cast
-
 from flink_config.edit import ConfigChanges
 from objectives.measurement import Measurement
-from objectives.runner import MeasuringRunner, Runner
+from objectives.request import TrialRequest
+from objectives.runner import Runner
 from tuner import drift
 from tuner.applying import differences
 from tuner.experiment import Experiment
@@ -47,13 +46,15 @@ def changed_behaviour(
     assert context
     if then.source == "predicted":
         return []
+    timing = None
     if then.reruns:
         interval_s = (experiment.spec.confirm or ConfirmSection()).interval
-        runner = cast(MeasuringRunner, runner).retimed(experiment.job.at_production_interval(interval_s).timing)
+        timing = experiment.job.at_production_interval(interval_s).timing
     limit_bytes, rate_eps = context.container.memory_bytes, context.pace.rate_eps
+    request = TrialRequest(experiment.job, then.options, rate_eps, timing=timing)
 
     def look() -> Measurement:
-        now = unbroken(lambda: runner.measure(then.options, rate_eps), listener.notice)
+        now = unbroken(lambda: runner.run(request), listener.notice)
         listener.finished("drift check", now)
         return now
 

@@ -65,8 +65,9 @@ class ScheduledRun:
         document.spec = grown(document.spec, journal, load_baseline(document).container.memory_bytes)
         experiment = experiment_of(document)
         runner = self.new_runner(experiment)
+        identity = runner.identity(experiment.job)
         studies = studies_of(store, job, self.request.runner_name)
-        name, causes = current_study(studies, experiment, self.request.runner_name, runner.identity()), []
+        name, causes = current_study(studies, experiment, self.request.runner_name, identity), []
 
         # A run by hand in between does not hide the study that the schedule follows.
         last = next((each for each in studies if each.name == name == journal.study), next(reversed(studies), None))
@@ -74,7 +75,7 @@ class ScheduledRun:
             ledger = Ledger(store, last.name)
             result = result_of(ledger) if ledger.entries else None
             journal.merged = result is not None and is_merged(experiment, last.context, result)
-            changed = changed_set_up(experiment, runner.identity(), last.context, journal)
+            changed = changed_set_up(experiment, identity, last.context, journal)
             # An edit that leads to the same study, such as 64mb for 64m, has changed no trial.
             causes = [] if last.name == name else changed
             if result and not causes and (journal.merged or last.name == name) and self._is_complete(last, result):
@@ -87,7 +88,7 @@ class ScheduledRun:
                     self.listener.notice(f"No drift.{' The recommendation has been merged.' * journal.merged}")
                     return result, self._bad_news(result)
         if causes:
-            name = generation(studies, study_name(experiment, self.request.runner_name, runner.identity()), new=True)
+            name = generation(studies, study_name(experiment, self.request.runner_name, identity), new=True)
             # What growth has changed is already named.
             own_source = isinstance(experiment.job.workload, ProgramWorkload)
             named = {"workload", *["experiment"] * own_source} if any(each != UNREAD for each in live) else set()
