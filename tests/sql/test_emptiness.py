@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from objectives.real.emptiness import why_empty
-from objectives.real.filling import grow_to
-from objectives.real.operator_metrics import OperatorCounts, operator_loads
+from objectives.real.readings.operators import OperatorCounts, operator_loads
+from objectives.real.state.build import grow_to
+from objectives.real.state.emptiness import why_empty
 from objectives.workloads import SqlWorkload
 from objectives.workloads.feed import Feed
 from objectives.workloads.operators import Operator

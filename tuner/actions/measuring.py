@@ -3,10 +3,9 @@
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
-from typing import cast
 
 from objectives.job import Job
-from objectives.runner import MeasuringRunner, Runner, RunnerName
+from objectives.runner import Runner, RunnerName
 from tuner.actions.reporter import Reporter
 from tuner.storage.home import home_folder
 from tuner.study import runners
@@ -38,4 +37,4 @@ def reporting_runner(name: RunnerName, job: Job, reporter: Reporter, *, unisolat
         unisolated=unisolated,
         deadline_s=reporter.deadline_s,
     )
-    return runner if name == "surrogate" else WatchedRunner(cast(MeasuringRunner, runner), job, reporter, job.timing)
+    return runner if name == "surrogate" else WatchedRunner(runner, reporter)

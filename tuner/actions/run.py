@@ -124,7 +124,8 @@ class _Work:
             run = ScheduledRun(self.document, request, self.reporter, lambda: self._store, self._scheduled_runner)
             return run.run()
         runner = self._new_runner(self._experiment)
-        name = current_study(studies_of(self._store, job), self._experiment, self.runner_name, runner.identity())
+        identity = runner.identity(self._experiment.job)
+        name = current_study(studies_of(self._store, job), self._experiment, self.runner_name, identity)
         return run_study(self._experiment, runner, self._store, name, request, self.reporter)
 
     def _check(self) -> None:
@@ -148,5 +149,5 @@ class _Work:
             raise self._failed_check
         runner = self._new_runner(experiment)
         # Without drift the study is not resumed, and would keep what it had stored.
-        record_subject(experiment, self.runner_name, runner.identity(), self._store)
+        record_subject(experiment, self.runner_name, runner.identity(experiment.job), self._store)
         return runner

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from objectives.measurement import Measurement
+from objectives.request import TrialRequest
 from objectives.runner import Runner, RunnerName
 from tuner.actions.arguments import require_runner, require_whole
 from tuner.actions.events import Progress
@@ -74,7 +75,7 @@ def run_trials(
             reporter.notice(f"Removed, since they would cancel what you set: {', '.join(removed)}")
         chosen, store = prepare()
         studies = studies_of(store, experiment.spec.name)
-        study = current_study(studies, experiment, runner_name, chosen.identity())
+        study = current_study(studies, experiment, runner_name, chosen.identity(job))
         # Measuring the study's rate again would give another, and figures that do not compare.
         context = next((each.context for each in studies if each.name == study), None)
         pace = context.pace if context else runners.settle_pace(experiment, chosen)
@@ -82,7 +83,7 @@ def run_trials(
             reporter.notice(pace.note)
         reporter.start(0)
         for number in range(1, repeat + 1):
-            measurements.append(chosen.measure(options, pace.rate_eps))
+            measurements.append(chosen.run(TrialRequest(job, options, pace.rate_eps)))
             reporter.finished(f"trial {number}", measurements[-1])
     return Trials(experiment, runner_name, measurements)
 

@@ -67,8 +67,9 @@ class ScheduledRun:
         document.spec = grown(document.spec, schedule_state, load_baseline(document).container.memory_bytes)
         experiment = experiment_of(document)
         runner = self.new_runner(experiment)
+        identity = runner.identity(experiment.job)
         studies = studies_of(store, job, self.request.runner_name)
-        name, causes = current_study(studies, experiment, self.request.runner_name, runner.identity()), []
+        name, causes = current_study(studies, experiment, self.request.runner_name, identity), []
 
         # A run by hand in between does not hide the study that the schedule follows.
         last = next(
@@ -78,7 +79,7 @@ class ScheduledRun:
             handle = StudyHandle(store, last.name)
             result = result_of(handle) if handle.entries else None
             schedule_state.merged = result is not None and is_merged(experiment, last.context, result)
-            changed = changed_set_up(experiment, runner.identity(), last.context, schedule_state)
+            changed = changed_set_up(experiment, identity, last.context, schedule_state)
             # An edit that leads to the same study, such as 64mb for 64m, has changed no trial.
             causes = [] if last.name == name else changed
             if (
@@ -96,7 +97,7 @@ class ScheduledRun:
                     self.listener.notice(f"No drift.{' The recommendation has been merged.' * schedule_state.merged}")
                     return result, self._bad_news(result)
         if causes:
-            name = generation(studies, study_name(experiment, self.request.runner_name, runner.identity()), new=True)
+            name = generation(studies, study_name(experiment, self.request.runner_name, identity), new=True)
             # What growth has changed is already named.
             own_source = isinstance(experiment.job.workload, ProgramWorkload)
             named = {"workload", *["experiment"] * own_source} if any(each != UNREAD for each in live) else set()
