@@ -146,7 +146,7 @@ def guide_to(world, pool):
         geometry=SimpleNamespace(knobs=knobs[:1]),
         pool=valid([{"x": x, "y": 7} for x in pool]),
         valid=valid,
-        belief=lambda entries: (Dictated(world[each.params.get("x", 0)] for each in entries), entries),
+        job_model=lambda entries: (Dictated(world[each.params.get("x", 0)] for each in entries), entries),
     )
 
 
@@ -154,12 +154,12 @@ def tried(x, **figures):
     return entry(**figures).model_copy(update={"params": {"x": x, "y": 7}})
 
 
-def proposals(guide, entries=None, count=1, seed=0):
+def proposals(fitter, entries=None, count=1, seed=0):
     """Each proposal is still running when the next is made."""
-    study = optuna.create_study(sampler=GuidedSampler(guide, seed))
+    study = optuna.create_study(sampler=GuidedSampler(fitter, seed))
     for each in [entry(baseline=True)] if entries is None else entries:
         study.add_trial(optuna.create_trial(value=0, user_attrs={"entry": each.model_dump(mode="json")}))
-    last = guide.geometry.knobs[0].domain.high
+    last = fitter.geometry.knobs[0].domain.high
     return [study.ask().suggest_int("x", 0, last) for _ in range(count)]
 
 
@@ -171,9 +171,9 @@ def test_the_best_setting_is_found_between_the_points_of_the_pool():
 
 
 def test_the_best_of_the_pool_is_proposed_if_all_of_its_neighbours_are_refused():
-    guide = guide_to(VALLEY, [2, 4, 6, 8, 10, 12, 16, 18])
-    guide.valid = lambda points: ([], None)
-    assert proposals(guide) == [12]
+    fitter = guide_to(VALLEY, [2, 4, 6, 8, 10, 12, 16, 18])
+    fitter.valid = lambda points: ([], None)
+    assert proposals(fitter) == [12]
 
 
 def test_a_running_trial_counts_as_tried():
@@ -193,8 +193,8 @@ def test_a_trial_that_broke_does_not_count_as_tried():
 def test_no_setting_is_tried_twice_until_all_were():
     # A setting that will hardly be feasible covers no volume, so a repeat of it would still promise the most.
     world = [Believed(), Believed(10, chance=0.49), Believed(99), Believed(20, chance=0.49)]
-    guide = guide_to(world, range(4))
-    *first, again = proposals(guide, [entry(baseline=True), tried(1)], count=4)
+    fitter = guide_to(world, range(4))
+    *first, again = proposals(fitter, [entry(baseline=True), tried(1)], count=4)
     assert first == [3, 2, 0] and again in range(4)
 
 
@@ -202,15 +202,15 @@ def test_no_setting_is_tried_twice_until_all_were():
 def test_twice_the_latency_of_a_baseline_that_ran_is_too_slow(outcome, proposed):
     world = [Believed(), Believed(95), Believed(210, 0.01), Believed(900), Believed(900), Believed(900)]
     entries = [tried(3), entry(baseline=True, outcome=outcome), tried(4), tried(5)]
-    guide = guide_to(world, [1, 2])
-    guide.valid = lambda points: ([], None)
-    assert proposals(guide, entries) == [proposed]
+    fitter = guide_to(world, [1, 2])
+    fitter.valid = lambda points: ([], None)
+    assert proposals(fitter, entries) == [proposed]
 
 
 @pytest.mark.parametrize("entries", [[], None], ids=["at random before any trial", "guided"])
 def test_the_proposals_follow_the_seed(entries):
-    guide = guide_to([Believed(100 - min(x, 9000 - x) / 100) for x in range(9000)], [1, 2])
-    first, same, other = (proposals(guide, entries, 2, seed) for seed in (1, 1, 2))
+    fitter = guide_to([Believed(100 - min(x, 9000 - x) / 100) for x in range(9000)], [1, 2])
+    first, same, other = (proposals(fitter, entries, 2, seed) for seed in (1, 1, 2))
     assert first == same != other
 
 

@@ -12,10 +12,10 @@ from tuner.confirmation.contests import Terms, decide
 from tuner.confirmation.repeats import is_own_failure
 from tuner.confirmation.ruling import rule
 from tuner.fleet.worsening import worsening
-from tuner.pareto import nearest_miss
-from tuner.retrying import attempts, unbroken
-from tuner.standing import standing
-from tuner.storage.stored import Stored
+from tuner.records.study_record import StudyRecord
+from tuner.result.standing import standing
+from tuner.search.pareto import nearest_miss
+from tuner.study.retrying import attempts, unbroken
 
 
 @pytest.mark.parametrize("missing", [{"checkpoint": 61}, {"headroom": 0.09}, {"gc_time_share": 0.5}])
@@ -117,7 +117,7 @@ def test_a_won_contest_is_no_advice_without_the_verdict_change():
 
 def test_a_study_that_never_began_is_passed_over():
     begun = study("1", confirmed(10, "a"))
-    assert standing([Stored("job/docker/2", {}), begun]).change.study is begun
+    assert standing([StudyRecord("job/docker/2", {}), begun]).change.study is begun
 
 
 def test_a_death_counts_between_studies_of_one_set_up_whichever_has_the_longer_name():

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from tests.tuner.deciding.test_finalists import chosen, letters, trial
-from tuner.confirmation.finalists import choose_finalists, each_undone, standing_finalist
-from tuner.confirmation.records import Finalist
 from tuner.experiment import load_experiment
-from tuner.search.setting import setting_at
+from tuner.records.confirmation import Finalist
+from tuner.records.setting import setting_at
+from tuner.search.finalists import choose_finalists, each_undone, standing_finalist
 
 
 def experiment(folder, knobs):
@@ -36,13 +36,13 @@ def favourite(made, tried, **gains):
         latency = np.array([-sum(gains.get(each, 0) for each in name) for name in names])
         return {"latency": SimpleNamespace(mean=latency), "checkpoint": none, "headroom": none}
 
-    belief = SimpleNamespace(
+    job_model = SimpleNamespace(
         geometry=SimpleNamespace(place=lambda batch: [*map(letters, batch)]),
         about=about,
         log_chance=lambda estimates: estimates["headroom"].mean,
     )
-    guide = SimpleNamespace(experiment=made, belief=lambda entries: (belief, entries))
-    return choose_finalists(guide, [trial(made, ""), tried], "latency", (), ())[0]
+    fitter = SimpleNamespace(experiment=made, job_model=lambda entries: (job_model, entries))
+    return choose_finalists(fitter, [trial(made, ""), tried], "latency", (), ())[0]
 
 
 def test_a_finalist_names_what_was_reverted_and_what_each_change_is_worth(made):
