@@ -77,4 +77,4 @@ def test_trial_removes_what_would_cancel_a_setting(cli, job_file):
     assert done.json[0]["options"][keys.MANAGED_FRACTION] == "0.5" and keys.MANAGED_SIZE not in done.json[0]["options"]
     (larger,) = cli("trial", path, "--set", f"{keys.PROCESS_SIZE}=4g", "--json").json
     assert larger["container"]["memory_bytes"] == 4 << 30  # no limit is stated, so it follows the process size
-    assert cli("trial", path, "--set", f"{keys.MANAGED_FRACTION}=0.74").code == 1
+    assert cli("trial", job_file("runner: surrogate", rate=10_000_000)).code == 1
