@@ -40,7 +40,7 @@ def make_runner(
         return SurrogateRunner()
     if name == "local" and not unisolated:
         require_isolation(job)
-    runner = (docker_runner if name == "docker" else local_runner)(job, home, on_phase, deadline_s)
+    runner = {"docker": docker_runner, "local": local_runner}[name](job, home, on_phase, deadline_s)
     runner.on_progress = on_progress
     return runner
 
