@@ -14,10 +14,11 @@ from objectives.requirements import Requirements
 from objectives.workloads import Workload
 from search_spaces.container import Container
 
-MIN_CHECKPOINTS = 5
 # Each checkpoint flushes, and every fourth flush starts a compaction, which the next checkpoint uploads.
-# A window of whole cycles gives the same mean wherever in the cycle it starts.
-CHECKPOINTS_A_WINDOW = 8
+# So many intervals give the same mean wherever in that cycle they start.
+INTERVALS_A_CYCLE = 4
+LEAST_PACED_INTERVALS = 2
+_ASSUMED_INTERVALS_A_WINDOW = 8
 SOAK_SLICES = 12  # each at least one checkpoint interval long
 INTERVAL = "execution.checkpointing.interval"
 MIN_PAUSE = "execution.checkpointing.min-pause"
@@ -25,13 +26,12 @@ MIN_PAUSE = "execution.checkpointing.min-pause"
 
 @dataclass(frozen=True)
 class Timing:
+    """The least length of each phase. A phase goes on to the end of a checkpoint interval."""
+
     warmup_s: float = 15.0
     window_s: float = 32.0
     burst_s: float = 8.0
-
-    @property
-    def longest_interval_s(self) -> float:
-        return self.window_s / CHECKPOINTS_A_WINDOW
+    longest_interval_s: float | None = None  # shortens production's checkpoint interval
 
 
 @dataclass(frozen=True)
@@ -83,17 +83,17 @@ class Job:
         return ContainerSize(memory_bytes=self.container.memory_bytes, cpus=self.container.cpus)
 
     def checkpoint_interval_s(self, options: Mapping[str, str]) -> float:
-        """Production's interval, shortened where the window would not hold enough checkpoints."""
-        longest = self.timing.longest_interval_s
-        return min(longest, _production_interval_s(options) or longest)
+        """Production's interval. A job that has none gets a part of the window."""
+        interval_s = _production_interval_s(options) or self.timing.window_s / _ASSUMED_INTERVALS_A_WINDOW
+        return min(interval_s, self.timing.longest_interval_s or interval_s)
 
-    def at_production_interval(self, longest_s: float | None = None) -> "Job":
-        """With a window that is long enough for the baseline's own checkpoint interval, or for `longest_s`."""
-        interval_s = _production_interval_s(self.in_force(self.baseline)) or 0
-        interval_s = min(interval_s, longest_s or interval_s)
-        if interval_s <= self.timing.longest_interval_s:
-            return self
-        return replace(self, timing=replace(self.timing, window_s=CHECKPOINTS_A_WINDOW * interval_s))
+    @property
+    def interval_s(self) -> float:
+        """The checkpoint interval of today's settings."""
+        return self.checkpoint_interval_s(self.in_force(self.baseline))
+
+    def with_longest_interval(self, longest_s: float | None) -> "Job":
+        return replace(self, timing=replace(self.timing, longest_interval_s=longest_s))
 
     def intervals(self, options: Mapping[str, str], running_s: float | None = None) -> dict[str, float | None]:
         """The Measurement's two checkpoint intervals. One that differs from ours was set by the job's code."""
@@ -105,5 +105,6 @@ class Job:
 
 
 def _production_interval_s(options: Mapping[str, str]) -> float | None:
-    interval = effective(options, INTERVAL)
-    return (parse_duration(interval) or None) if interval else None
+    """A pause between checkpoints that is longer than the interval takes its place."""
+    interval_s, pause_s = (parse_duration(effective(options, key) or "0") for key in (INTERVAL, MIN_PAUSE))
+    return max(interval_s, pause_s) if interval_s else None

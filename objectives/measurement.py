@@ -41,6 +41,8 @@ class Soak(BaseModel):
     catch_up_s: float | None  # None where its input cannot be held back
     growth_bytes: int  # toward its end; zero unless the rise is steady
     climbing: bool
+    # A slower leak could have gone unseen. None in a soak from before this was stored.
+    visible_leak_bytes_per_h: int | None = None
     checkpoints_s: list[float]
 
 
@@ -51,6 +53,23 @@ class OperatorLoad(BaseModel):
     records_in: int
     records_out: int
     state_bytes: int  # on disk
+
+
+class PerEvent(BaseModel):
+    """Counters over exactly `events` input events, each divided by that number.
+
+    They differ far less between repeats than timings do, and a miniature has about the same ones as the full size.
+    """
+
+    events: int
+    block_misses: float | None = None  # None in a soak
+    disk_read_bytes: float | None = None
+    written_bytes: float | None = None
+    compaction_bytes: float | None = None
+    uploaded_bytes: float | None = None
+    cpu_us: float | None = None  # of the whole TaskManager, without the JVM's compiler
+    task_cpu_us: float | None = None  # of the threads that read and write state
+    stall_us: float | None = None
 
 
 class ContainerSize(BaseModel):
@@ -76,7 +95,7 @@ class Measurement(BaseModel):
     # Options that the running Flink did not take, with what it used instead.
     overridden: dict[str, str] = {}
     container: ContainerSize | None = None  # None in a trial from before this was stored
-    scale: Literal[1] = 1  # 1 is full size. A miniature's figures must never pass for those.
+    scale: int = 1  # 1 is full size, and 8 a miniature with an eighth of the state, the events and RocksDB's memory
 
     rate_eps: float | None = None
     capacity_eps: float | None = None
@@ -89,6 +108,7 @@ class Measurement(BaseModel):
 
     checkpoint_s: float | None = None
     checkpoint_bytes: int | None = None
+    checkpoint_stored_bytes: int | None = None  # all that the last checkpoint keeps in the storage
     checkpoint_count: int | None = None
     # Of each checkpoint's slowest subtask: start_delay, alignment, sync and async.
     checkpoint_phases_s: dict[str, float] = {}
@@ -114,6 +134,7 @@ class Measurement(BaseModel):
     write_stall_s: float | None = None
     written_bytes: int | None = None
     compaction_bytes: int | None = None
+    per_event: PerEvent | None = None
 
     cpu_share: float | None = None
     io_wait_share: float | None = None
@@ -121,6 +142,8 @@ class Measurement(BaseModel):
 
     flink_version: str | None = None
     machine_speed: float | None = None
+    # Of its time, the job waited this share for a core or a disk that other programs were using.
+    crowded_share: float | None = None
     phases_s: dict[str, float] = {}
     memory_series: list[MemorySample] = []
     soak: Soak | None = None

@@ -16,6 +16,7 @@ from objectives.measurement import ContainerSize
 from objectives.workloads import IN_THE_IMAGE, SqlWorkload, Workload
 
 RunKind = Literal["capacity", "trial", "soak"]
+LARGEST_SCALE = 32  # RocksDB's cache charges write buffers in steps of 256 KiB, which do not shrink
 
 
 # A field of a later release would change the trial, so it is refused rather than dropped.
@@ -36,13 +37,20 @@ class TrialRequest:
     rate_eps: float | None = None  # None for a capacity run, and for a job that brings its own input
     kind: RunKind = "trial"
     soak_s: float | None = None
-    timing: Timing | None = None  # in place of the job's, as for a rerun at production's checkpoint interval
+    timing: Timing | None = None  # in place of the job's
     container: ContainerSize | None = None  # in place of the size that production would have with these options
-    scale: int = 1  # 8 would be a miniature with an eighth of the state, rate and memory
+    # With 8, `job.workload` has an eighth of the state, and the runner shrinks the events and RocksDB to match.
+    # All other fields are those of the full size.
+    scale: int = 1
+    page_cache_bytes: int | None = None  # that the full size would have, of which a miniature gets its share
+    load: float = 1.0  # the share of its capacity at which a capacity run's checkpoints are an interval apart
+    lead_in: float = 0.0  # more warm-up, in intervals, so that fresh starts do not all measure the same events
 
     def __post_init__(self) -> None:
-        if self.scale != 1:
-            raise InputError(f"only trials at full size are supported; use 1, not {self.scale}", key="scale")
+        if not 1 <= self.scale <= LARGEST_SCALE:
+            raise InputError(f"a scale is from 1 to {LARGEST_SCALE}, not {self.scale}", key="scale")
+        if self.scale > 1 and not (self.kind == "trial" and isinstance(self.job.workload, SqlWorkload)):
+            raise InputError("only a trial on generated input can be a miniature; use 1", key="scale")
         if not ((self.soak_s or 0) > 0 if self.kind == "soak" else self.soak_s is None):
             raise InputError("a soak needs a length above zero, and no other run takes one", key="soak_s")
         if self.kind == "capacity" and self.rate_eps is not None:

@@ -26,3 +26,6 @@ class Runner(Protocol):
 
         The `soak` of a soak's measurement is None if it ended early.
         """
+
+    def run_pair(self, first: TrialRequest, second: TrialRequest) -> tuple[Measurement, Measurement]:
+        """Two trials of one job, each on a fresh start, that meet the machine in as like a state as can be had."""

@@ -65,6 +65,9 @@ class RealRunner:
         _require_work(measurement)
         return measurement if request.kind == "capacity" else job.require.judge(measurement)
 
+    def run_pair(self, first: TrialRequest, second: TrialRequest) -> tuple[Measurement, Measurement]:
+        return self.run(first), self.run(second)
+
     def states(self, job: Job) -> StateCache:
         site = self.site_for(job)
         return StateCache(self._home / "state", site.launcher, site.identity, self._on_phase, self.on_progress)

@@ -2,47 +2,22 @@
 
 import statistics
 import time
-from collections.abc import Sequence
-from itertools import pairwise
 from typing import Any
 
-from scipy.stats import theilslopes
-
-from objectives.job import MIN_CHECKPOINTS, SOAK_SLICES
+from objectives.job import SOAK_SLICES
 from objectives.measurement import Soak
 from objectives.real.endings import TrialEnded
 from objectives.real.phases import Phases
 from objectives.real.readings.checkpoints import Checkpoints
+from objectives.real.readings.leak import is_climbing, memory_growth_bytes, suspected_growth_bytes
 from objectives.real.running_job import RunningJob
-from objectives.real.trial import Trial
+from objectives.real.trial import MIN_CHECKPOINTS, Trial
 
 _SLICES_BEFORE_RESTART = 3
 # Caches and the compiler fill again in the first slices after the restart, so only these count for growth.
 _JUDGED_SLICES = 6
-_CLIMBING, _NEGLIGIBLE = 0.01, 0.002  # of the limit
-_HORIZON_S = 7200.0
 _FAIL_FLAG = "fail-checkpoints"  # ThrottledStorage.java looks for it
 _RESTART_LIMIT_S = 600.0
-
-
-def memory_growth_bytes(charged: Sequence[tuple[float, float]]) -> int:
-    """Over the time of the samples. It is zero unless the rise stands out from their scatter."""
-    times_s, sizes = zip(*charged, strict=True)
-    fit = theilslopes(sizes, times_s, alpha=0.8)
-    return round(fit.slope * (times_s[-1] - times_s[0])) if fit.low_slope > 0 else 0
-
-
-def suspected_growth_bytes(charged: Sequence[tuple[float, float]]) -> int:
-    """Also a rise in uneven steps, or a steady one that a single release hides. Either may be scatter."""
-    sizes = [size for _, size in charged]
-    steps = [later - earlier for earlier, later in pairwise(sizes)]
-    return round(len(steps) * max(theilslopes(sizes).slope, statistics.median(steps)))
-
-
-def is_climbing(growth_bytes: int, over_s: float, headroom_bytes: float, limit_bytes: int) -> bool:
-    """A large rise, or a smaller one at a pace that would use up the headroom in two hours."""
-    fatal_bytes = headroom_bytes * over_s / _HORIZON_S
-    return growth_bytes > min(_CLIMBING * limit_bytes, max(_NEGLIGIBLE * limit_bytes, fatal_bytes))
 
 
 def soak(trial: Trial, running: RunningJob, phases: Phases, seconds: float, limit_bytes: int) -> None:

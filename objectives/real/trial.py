@@ -8,7 +8,7 @@ from typing import Any
 
 from flink_config.sizes import MIB
 from objectives.errors import TrialFaultError
-from objectives.job import MIN_CHECKPOINTS, Job
+from objectives.job import Job
 from objectives.measurement import Measurement, Outcome
 from objectives.real.endings import TrialEnded
 from objectives.real.phases import Phases
@@ -25,6 +25,7 @@ from objectives.workloads import ProgramWorkload
 
 _SLOWEST_RESTORE_BYTES_PER_S = MIB  # a script's entries may be under 50 bytes each
 _MAX_WINDOWS = 20
+MIN_CHECKPOINTS = 5
 
 
 class Trial:

@@ -48,9 +48,14 @@ class SurrogateRunner:
         job = request.job
         if request.kind == "soak":
             raise InputError("A soak cannot be predicted. Use --runner docker.")
+        if request.scale > 1:
+            raise InputError("the surrogate predicts the full size; use 1", key="scale")
         if request.kind == "capacity":
             return self._predict(request, _CAPACITY_RUN_EPS)
         return job.require.judge(self._predict(request, request.rate_eps or self._usual_rate_eps(job)))
+
+    def run_pair(self, first: TrialRequest, second: TrialRequest) -> tuple[Measurement, Measurement]:
+        return self.run(first), self.run(second)
 
     def _usual_rate_eps(self, job: Job) -> float:
         """For a job with its own input and no stated rate."""

@@ -8,7 +8,7 @@ from flink_config import keys
 from flink_config.errors import InputError
 from flink_config.sizes import parse_duration
 from objectives.inheritance import inheritable
-from objectives.job import INTERVAL, MIN_PAUSE, Job, Timing
+from objectives.job import INTERVAL, Job, Timing
 from objectives.requirements import Requirements
 from objectives.workloads import ProgramWorkload
 from search_spaces.request import build_space
@@ -49,7 +49,7 @@ def experiment_of(document: Document) -> Experiment:
     spec, baseline = document.spec, load_baseline(document)
     timing = Timing(spec.measure.warmup, spec.measure.window, spec.measure.burst)
     # The workload comes last: SQL takes seconds to plan, and a slip elsewhere should not wait for that.
-    require, space = _requirements(document, baseline.container.memory_bytes), _space(document, baseline, timing)
+    require, space = _requirements(document, baseline.container.memory_bytes), _space(document, baseline)
     job = Job(
         workload=load_workload(document, baseline),
         container=baseline.container,
@@ -64,7 +64,7 @@ def experiment_of(document: Document) -> Experiment:
     return Experiment(spec, baseline, job, space, document.source.path)
 
 
-def require_allowed(options: Mapping[str, str], timing: Timing) -> None:
+def require_allowed(options: Mapping[str, str]) -> None:
     """For options that the user asks for by name. Dropping one silently would measure something else."""
     allowed = inheritable(options)
     for key, value in options.items():
@@ -74,12 +74,8 @@ def require_allowed(options: Mapping[str, str], timing: Timing) -> None:
                 " remove it",
                 key=key,
             )
-        if key == MIN_PAUSE or (key == INTERVAL and not 0 < parse_duration(value) <= timing.longest_interval_s):
-            raise InputError(
-                f"trials checkpoint every {timing.longest_interval_s:g} s or sooner, so this would not be measured;"
-                " remove it",
-                key=key,
-            )
+        if key == INTERVAL and not parse_duration(value):
+            raise InputError("every trial takes checkpoints; write an interval above zero", key=key)
 
 
 def _requirements(document: Document, limit_bytes: int) -> Requirements:
@@ -102,7 +98,7 @@ def _requirements(document: Document, limit_bytes: int) -> Requirements:
     )
 
 
-def _space(document: Document, baseline: Baseline, timing: Timing) -> SearchSpace:
+def _space(document: Document, baseline: Baseline) -> SearchSpace:
     given = document.spec.search
     if isinstance(given, list):
         raise document.error("write a preset's name, or a map with `preset:` and knobs", "search")
@@ -115,7 +111,7 @@ def _space(document: Document, baseline: Baseline, timing: Timing) -> SearchSpac
         space = build_space(baseline.options, baseline.container, str(wishes.pop("preset", "default")).lower(), wishes)
         for knob in space.knobs:
             for value in knob.extremes:
-                require_allowed({knob.key: knob.spell(value)}, timing)
+                require_allowed({knob.key: knob.spell(value)})
         if baseline.container.memory_bytes != baseline.production.memory_bytes:
             for key in _sizing_keys(space):
                 message = "trials are scaled down, so they cannot try production's process size; remove this key"

@@ -21,7 +21,7 @@ def with_overrides(job: Job, settings: Sequence[str]) -> dict[str, str]:
                 f"Flink has no such option; {f'did you mean {meant}?' if meant else 'write its full key'}", key=key
             )
         overrides[current_name(key)] = value
-    require_allowed(overrides, job.timing)
+    require_allowed(overrides)
     options = without_cancelling_keys(job.baseline, overrides) | overrides
     validate(options, job.container.slots)
     return options

@@ -49,7 +49,7 @@ def changed_behaviour(
     timing = None
     if then.reruns:
         interval_s = (experiment.spec.confirm or ConfirmSection()).interval
-        timing = experiment.job.at_production_interval(interval_s).timing
+        timing = experiment.job.with_longest_interval(interval_s).timing
     limit_bytes, rate_eps = context.container.memory_bytes, context.pace.rate_eps
     request = TrialRequest(experiment.job, then.options, rate_eps, timing=timing)
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Final
 
 from pydantic import ConfigDict
 
-from objectives.measurement import Measurement
+from objectives.measurement import Measurement, StoredMeasurement
 from search_spaces.knob import Value
 from tuner.records.figures import OBJECTIVES
 
@@ -38,6 +38,9 @@ class Entry(Measurement):
     predicted: dict[str, float] = {}
     # Above zero, this is no single trial: its figures are the medians of so many reruns.
     reruns: int = 0
+    # Where a miniature was measured, its own figures. The entry then has its counters, and what they predict of the
+    # full size: its `source` is "predicted", and its `scale` the miniature's.
+    miniature: StoredMeasurement | None = None
 
 
 def as_trial(entry: Entry, distributions: dict[str, "BaseDistribution"]) -> "FrozenTrial":

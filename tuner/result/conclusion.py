@@ -8,7 +8,8 @@ from flink_config.edit import ConfigChanges, snippet
 from objectives.measurement import OUT_OF_MEMORY
 from objectives.runner import RunnerName
 from search_spaces.container import Container
-from tuner.confirmation.evidence import Compared, comparison, reasons
+from tuner.confirmation.evidence import Compared, comparison
+from tuner.confirmation.reasons import reasons
 from tuner.experiment.schema import Preference
 from tuner.records import machine_speed
 from tuner.records.confirmation import Confirmation, Contest, typical

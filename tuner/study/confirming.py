@@ -1,22 +1,22 @@
 """Confirms a study on this worker, unless another is doing it or it is done."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from objectives.measurement import Measurement
 from objectives.request import TrialRequest
 from tuner.confirmation.contests import Terms
 from tuner.experiment.schema import ConfirmSection
 from tuner.records import machine_speed
-from tuner.records.confirmation import Confirmation, Finalist
+from tuner.records.confirmation import Confirmation
 from tuner.records.context import Context
-from tuner.records.failures import Failure
 from tuner.records.setting import Setting
-from tuner.records.trial import Entry
-from tuner.search.finalists import choose_finalists, each_undone, standing_finalist
+from tuner.search.finalists import standing_finalist
 from tuner.study.answers import standing_of
-from tuner.study.estimate import MOST_PROBES, durations_s
+from tuner.study.estimate import durations_s
 from tuner.study.machine import hardware, host
 from tuner.study.rerunning import Reruns, TooSlow
+from tuner.study.retrying import unbroken
+from tuner.study.shortlist import finalists_of, known_deaths, probe, to_probe
 from tuner.study.worker import Study
 
 
@@ -52,15 +52,19 @@ def _run(study: Study, plan: ConfirmSection) -> None:
     )
     confirmation = next(begun, None) or _new_confirmation(study, plan)
     confirmation.worker = host()
-    timing = job.at_production_interval(plan.interval).timing
+    timing = job.with_longest_interval(plan.interval).timing
 
     def reported(label: str, measurement: Measurement) -> Measurement:
         study.listener.finished(label, measurement)
         return measurement
 
-    def rerun(label: str, setting: Setting) -> Measurement:
-        request = TrialRequest(job, setting.options, rate_eps, timing=timing)
-        return reported(label, study.observe(setting, lambda: study.runner.run(request), "a rerun"))
+    def pair(sides: Sequence[tuple[str, Setting]], lead_in: float) -> list[Measurement]:
+        first, second = (TrialRequest(job, each.options, rate_eps, timing=timing, lead_in=lead_in) for _, each in sides)
+        runs = unbroken(lambda: study.runner.run_pair(first, second), study.listener.notice)
+        return [
+            reported(label, study.recorded(setting, run, "a rerun"))
+            for (label, setting), run in zip(sides, runs, strict=True)
+        ]
 
     def soak(label: str, setting: Setting) -> Measurement:
         study.listener.notice(f"The finalist won its pairs. It now runs for {plan.soak / 60:.3g} min, with a restart.")
@@ -73,7 +77,7 @@ def _run(study: Study, plan: ConfirmSection) -> None:
     def save(latest: Confirmation) -> None:
         study.handle.write("confirmations", [*finished, latest])
 
-    _probe(study, confirmation, save)
+    probe(study, confirmation, save)
     terms = Terms(
         next(
             (each for each in entries if each.is_baseline and machine_speed.died(each)),
@@ -81,36 +85,9 @@ def _run(study: Study, plan: ConfirmSection) -> None:
         ),
         job.require,
         machine_speed.usual_speed(entries, study.context.pace.machine_speed, hardware()),
-        _deaths(study),
+        known_deaths(study),
     )
-    Reruns(terms, rerun, soak, save, study.listener.notice).finish(confirmation)
-
-
-def _probe(study: Study, confirmation: Confirmation, save: Callable[[Confirmation], None]) -> None:
-    while confirmation.to_probe:
-        confirmation.probes.append(study.measure(confirmation.to_probe[0]).model_copy(update={"memory_series": []}))
-        study.listener.finished("the favourite with one change undone", confirmation.probes[-1])
-        del confirmation.to_probe[0]
-        if not confirmation.to_probe:
-            entries = study.handle.entries[: confirmation.trials]
-            confirmation.finalists = _finalists(study, entries, confirmation.probes)
-        save(confirmation)
-
-
-def _finalists(study: Study, entries: Sequence[Entry], probes: Sequence[Entry]) -> list[Finalist]:
-    earlier = (contest for each in study.handle.read().confirmations if each.finished_s for contest in each.contests)
-    failed: list[Setting] = [contest.finalist for contest in earlier if contest.ruling in ("infeasible", "failed_soak")]
-    failed += [each.setting for each in _deaths(study)]
-    return choose_finalists(study.fitter, entries, study.context.prefer, probes, failed)
-
-
-def _deaths(study: Study) -> list[Failure]:
-    """The trials are looked at too, because release 0.1.0 put no death on record."""
-    recorded = standing_of(study.handle.store, study.context.name).deaths(study.handle.read())
-    trials = (
-        Failure.of(Setting.of(each), each, "a trial", 0) for each in study.handle.entries if machine_speed.died(each)
-    )
-    return [*recorded, *trials]
+    Reruns(terms, pair, soak, save, study.listener.notice).finish(confirmation)
 
 
 def _lacks(context: Context) -> str | None:
@@ -127,8 +104,7 @@ def _new_confirmation(study: Study, plan: ConfirmSection) -> Confirmation:
     # What this very study has proven need not be proven again.
     proven = change and change.study.name == study.handle.name and change.confirmation.follows(plan, prefer)
     carried = [won] if won and proven else []
-    finalists = _finalists(study, entries, ())
-    undone = each_undone(study.experiment, finalists[0]).values() if finalists else ()
+    finalists = finalists_of(study, entries, ())
     return Confirmation(
         trials=len(entries),
         prefer=prefer,
@@ -140,7 +116,7 @@ def _new_confirmation(study: Study, plan: ConfirmSection) -> Confirmation:
         hardware=hardware(),
         lacks=_lacks(study.context),
         finalists=finalists,
-        to_probe=[each for each in undone if each.changes or each.removals][:MOST_PROBES],
+        to_probe=to_probe(study, finalists),
         standing=won and (won.finalist if carried else standing_finalist(study.experiment, won.finalist)),
         contests=carried,
     )

@@ -118,13 +118,17 @@ def capacity_s(job: Job) -> float:
 def trial_s(job: Job, timing: Timing) -> float:
     burst_s = 0 if isinstance(job.workload, ProgramWorkload) else timing.burst_s
     # The warm-up does not end before the first checkpoint.
-    warmup_s = max(timing.warmup_s, timing.longest_interval_s / 2)
+    warmup_s = max(timing.warmup_s, job.interval_s / 2)
     return launch_s(job) + warmup_s + timing.window_s + burst_s + _BETWEEN_PHASES_S
 
 
-def soak_s(timing: Timing, asked_s: float, overhead_s: float) -> float:
+def pair_s(job: Job) -> float:
+    return 2 * trial_s(job, job.timing)
+
+
+def soak_s(job: Job, asked_s: float, overhead_s: float) -> float:
     """`overhead_s` is what a trial takes besides its window. The restart takes about as long again."""
-    return 2 * overhead_s + max(asked_s, SOAK_SLICES * timing.longest_interval_s)
+    return 2 * overhead_s + max(asked_s, SOAK_SLICES * job.interval_s)
 
 
 def durations_s(
@@ -132,9 +136,9 @@ def durations_s(
 ) -> tuple[float, float]:
     """Of what is left of a usual confirmation, and of its longest step that cannot be resumed."""
     job = experiment.job
-    slow = job.at_production_interval(plan.interval).timing
+    slow = job.with_longest_interval(plan.interval)
     overhead_s = max(0.0, search_trial_s - job.timing.window_s)
-    pair_s = 2 * (overhead_s + slow.window_s + slow.longest_interval_s / 2)
+    pair_s = 2 * (overhead_s + slow.timing.window_s + slow.interval_s / 2)
     last_s = soak_s(slow, plan.soak, overhead_s)
     probes_s = 0 if pairs_done else MOST_PROBES * search_trial_s
     pairs = max(1, min(plan.pairs, _USUAL_PAIRS) - pairs_done)

@@ -1,7 +1,7 @@
 """Makes the runs that a confirmation asks for. It saves after each pair, and goes on from there in a later run."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from objectives.measurement import Measurement, peaks
@@ -14,6 +14,9 @@ from tuner.records.setting import Setting
 from tuner.study.retrying import Notice, attempts
 
 _MOST_SERIES_POINTS = 300
+# On the same events, a side's compactions would fall alike in every pair, and its luck would pass for a gain.
+# Multiples of the golden ratio spread evenly, however many pairs there are.
+_LEAD_IN_STEP = 0.618
 _SLOW = "A rerun failed while the machine was slow."
 
 
@@ -24,8 +27,8 @@ class TooSlow(Exception):
 @dataclass(frozen=True)
 class Reruns:
     terms: Terms
-    # Each takes a label for the user, and measures on a fresh TaskManager.
-    rerun: Callable[[str, Setting], Measurement]
+    # Each setting comes with a label for the user, and is measured on a fresh TaskManager.
+    pair: Callable[[Sequence[tuple[str, Setting]], float], Sequence[Measurement]]  # the number is the lead-in
     soak: Callable[[str, Setting], Measurement]
     save: Callable[[Confirmation], None]
     on_notice: Notice
@@ -67,10 +70,10 @@ class Reruns:
     def _pair(self, step: NextPair) -> Pair:
         contest, done = step.contest, len(step.contest.pairs)
         sides = [("finalist", contest.finalist), (contest.rival, step.rival)]
-        runs = {
-            side: _thinned(self.rerun(f"pair {done + 1}, {side}", setting), is_first=not done)
-            for side, setting in (sides if step.finalist_first else reversed(sides))
-        }
+        ordered = sides if step.finalist_first else sides[::-1]
+        labelled = [(f"pair {done + 1}, {side}", setting) for side, setting in ordered]
+        measured = self.pair(labelled, done * _LEAD_IN_STEP % 1)
+        runs = {side: _thinned(m, is_first=not done) for (side, _), m in zip(ordered, measured, strict=True)}
         return Pair(rival=runs[contest.rival], finalist=runs["finalist"], finalist_first=step.finalist_first)
 
     def _add_soak(self, confirmation: Confirmation, contest: Contest) -> None:

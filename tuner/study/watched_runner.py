@@ -28,6 +28,11 @@ class WatchedRunner:
             self.slower_s = m.phases_s.get("start", 0) + m.phases_s["restore"] - estimate.launch_s(request.job)
         return m
 
+    def run_pair(self, first: TrialRequest, second: TrialRequest) -> tuple[Measurement, Measurement]:
+        seconds = estimate.pair_s(first.job_as_run())
+        self.listener.step("The pair of reruns", seconds + 2 * self.slower_s, estimate.build_s(first.job))
+        return self.runner.run_pair(first, second)
+
 
 def _step(request: TrialRequest) -> tuple[str, float]:
     if request.kind == "capacity":
@@ -35,5 +40,5 @@ def _step(request: TrialRequest) -> tuple[str, float]:
     timing = request.timing or request.job.timing
     trial_s = estimate.trial_s(request.job, timing)
     if request.soak_s:
-        return "The soak", estimate.soak_s(timing, request.soak_s, trial_s - timing.window_s)
+        return "The soak", estimate.soak_s(request.job_as_run(), request.soak_s, trial_s - timing.window_s)
     return "The rerun" if request.timing else "The trial", trial_s

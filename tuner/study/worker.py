@@ -159,8 +159,10 @@ class Study:
         )
 
     def observe(self, setting: Setting, run: Callable[[], Measurement], where: str) -> Measurement:
-        """One run of `setting`. Its death is put on record, for every contest and every later study."""
-        measurement = unbroken(run, self.listener.notice)
+        return self.recorded(setting, unbroken(run, self.listener.notice), where)
+
+    def recorded(self, setting: Setting, measurement: Measurement, where: str) -> Measurement:
+        """Puts the death of `setting` on record, for every contest and every later study."""
         if self.measures and machine_speed.died(measurement):
             record_failure(self.handle, setting, measurement, where)
         return measurement

@@ -1,0 +1,45 @@
+"""Chooses the finalists, with further trials that show which of the favourite's changes matter."""
+
+from collections.abc import Callable, Sequence
+
+from tuner.records import machine_speed
+from tuner.records.confirmation import Confirmation, Finalist
+from tuner.records.failures import Failure
+from tuner.records.setting import Setting
+from tuner.records.trial import Entry
+from tuner.search.finalists import choose_finalists, each_undone
+from tuner.study.answers import standing_of
+from tuner.study.estimate import MOST_PROBES
+from tuner.study.worker import Study
+
+
+def probe(study: Study, confirmation: Confirmation, save: Callable[[Confirmation], None]) -> None:
+    while confirmation.to_probe:
+        confirmation.probes.append(study.measure(confirmation.to_probe[0]).model_copy(update={"memory_series": []}))
+        study.listener.finished("the favourite with one change undone", confirmation.probes[-1])
+        del confirmation.to_probe[0]
+        if not confirmation.to_probe:
+            entries = study.handle.entries[: confirmation.trials]
+            confirmation.finalists = finalists_of(study, entries, confirmation.probes)
+        save(confirmation)
+
+
+def finalists_of(study: Study, entries: Sequence[Entry], probes: Sequence[Entry]) -> list[Finalist]:
+    earlier = (contest for each in study.handle.read().confirmations if each.finished_s for contest in each.contests)
+    failed: list[Setting] = [contest.finalist for contest in earlier if contest.ruling in ("infeasible", "failed_soak")]
+    failed += [each.setting for each in known_deaths(study)]
+    return choose_finalists(study.fitter, entries, study.context.prefer, probes, failed)
+
+
+def known_deaths(study: Study) -> list[Failure]:
+    """The trials are looked at too, because release 0.1.0 put no death on record."""
+    recorded = standing_of(study.handle.store, study.context.name).deaths(study.handle.read())
+    trials = (
+        Failure.of(Setting.of(each), each, "a trial", 0) for each in study.handle.entries if machine_speed.died(each)
+    )
+    return [*recorded, *trials]
+
+
+def to_probe(study: Study, finalists: Sequence[Finalist]) -> list[Setting]:
+    undone = each_undone(study.experiment, finalists[0]).values() if finalists else ()
+    return [each for each in undone if each.changes or each.removals][:MOST_PROBES]
