@@ -1,5 +1,6 @@
 """Everything about a trial that is the same for all trials of a study."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -32,6 +33,9 @@ class Timing:
     window_s: float = 32.0
     burst_s: float = 8.0
     longest_interval_s: float | None = None  # shortens production's checkpoint interval
+
+    def intervals_a_window(self, interval_s: float) -> int:
+        return math.ceil(round(self.window_s / interval_s, 2))
 
 
 @dataclass(frozen=True)

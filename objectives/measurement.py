@@ -62,11 +62,12 @@ class PerEvent(BaseModel):
     """
 
     events: int
-    block_misses: float | None = None  # None in a soak
+    block_misses: float | None = None  # None in a soak, as are RocksDB's other counters
     disk_read_bytes: float | None = None
     written_bytes: float | None = None
     compaction_bytes: float | None = None
     uploaded_bytes: float | None = None
+    # These two are of the unpaced events alone, where a trial has any.
     cpu_us: float | None = None  # of the whole TaskManager, without the JVM's compiler
     task_cpu_us: float | None = None  # of the threads that read and write state
     stall_us: float | None = None

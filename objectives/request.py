@@ -51,6 +51,8 @@ class TrialRequest:
             raise InputError(f"a scale is from 1 to {LARGEST_SCALE}, not {self.scale}", key="scale")
         if self.scale > 1 and not (self.kind == "trial" and isinstance(self.job.workload, SqlWorkload)):
             raise InputError("only a trial on generated input can be a miniature; use 1", key="scale")
+        if self.scale == 1 and self.page_cache_bytes is not None:
+            raise InputError("at full size the container sets the page cache; leave this out", key="page_cache_bytes")
         if not ((self.soak_s or 0) > 0 if self.kind == "soak" else self.soak_s is None):
             raise InputError("a soak needs a length above zero, and no other run takes one", key="soak_s")
         if self.kind == "capacity" and self.rate_eps is not None:

@@ -1,31 +1,38 @@
 """The runner behind `docker` and `local`."""
 
+import operator
+import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from flink_config.errors import InputError
 from flink_config.options import validate
-from flink_config.sizes import human_size
+from flink_config.sizes import GIB, human_size
 from objectives.engine import engine_errors
 from objectives.errors import MachineError
 from objectives.job import Job
 from objectives.measurement import Measurement
+from objectives.miniature import shrunk
 from objectives.real.launch import Launcher, Purpose
-from objectives.real.phases import PacedPhases, Phases, drain_rate_eps
-from objectives.real.phases.own_input import OwnInputPhases
-from objectives.real.phases.paced_input import PacedInput
+from objectives.real.measuring import Measuring
 from objectives.real.running_job import RunningJob
 from objectives.real.soak import soak
-from objectives.real.state.age import options_without_ageing, workload_without_ageing
 from objectives.real.state.cache import BuiltState, StateCache
 from objectives.real.state.eviction import state_limit_bytes
-from objectives.real.trial import Trial
+from objectives.real.trial import Run, Steps, Trial
+from objectives.real.turns import alone, in_turns
 from objectives.request import TrialRequest
 from objectives.runner import PhaseListener, ProgressListener
 from objectives.workloads import SqlWorkload
+from objectives.workloads.ttl import options_with_ttl, workload_with_ttl
 from search_spaces.container import Container
+
+_BESIDE_A_TASKMANAGER_BYTES = GIB  # its JobManager, and a part of the tuner
+# RocksDB's files reach twice the state before they are compacted, and so do their checkpoints.
+DISK_A_STATE_BYTE = 4.0
 
 
 @dataclass(frozen=True)
@@ -55,58 +62,79 @@ class RealRunner:
         return self.site_for(job).identity
 
     def run(self, request: TrialRequest) -> Measurement:
+        self._check(request)
+        as_run = shrunk(request) if request.scale > 1 else request
+        with self.restoring(as_run, "soak" if request.kind == "soak" else "trial") as (running, state):
+            measurement = alone(self._trial(as_run, running, state))
+        return _answer(request, measurement)
+
+    def run_pair(self, first: TrialRequest, second: TrialRequest) -> tuple[Measurement, Measurement]:
+        requests = (first, second)
+        for request in requests:
+            self._check(request)
+        if not self._can_take_turns(*requests):
+            return self.run(first), self.run(second)
+        with ExitStack() as both:
+            restoring = [both.enter_context(self.restoring(request, "pair")) for request in requests]
+            sides = [(self._trial(each, *side), side[0]) for each, side in zip(requests, restoring, strict=True)]
+            one, other = in_turns(sides)
+        return _answer(first, one), _answer(second, other)
+
+    def _check(self, request: TrialRequest) -> None:
         job = request.job_as_run()
         validate(job.in_force(request.options), job.container.slots)
         self.site_for(request.job).require_room(job.container)
-        with self.restoring(request) as (running, state):
-            trial = Trial(job, request.options, running, self._on_phase)
-            trial.figures |= {"built_state_bytes": state.size_bytes, "built_state_note": state.record.note}
-            measurement = trial.run(state.size_bytes, lambda: _measure(request, job, trial, running))
-        _require_work(measurement)
-        return measurement if request.kind == "capacity" else job.require.judge(measurement)
 
-    def run_pair(self, first: TrialRequest, second: TrialRequest) -> tuple[Measurement, Measurement]:
-        return self.run(first), self.run(second)
+    def _can_take_turns(self, *requests: TrialRequest) -> bool:
+        """A job's own source cannot wait, and both TaskManagers have to fit the machine."""
+        job = requests[0].job
+        memory_bytes = sum(each.job_as_run().container.memory_bytes + _BESIDE_A_TASKMANAGER_BYTES for each in requests)
+        disk_bytes = len(requests) * DISK_A_STATE_BYTE * job.workload.profile.state_bytes
+        self._home.mkdir(parents=True, exist_ok=True)
+        return (
+            all(
+                isinstance(each.job.workload, SqlWorkload) and (each.kind, each.scale) == ("trial", 1)
+                for each in requests
+            )
+            and memory_bytes <= self.site_for(job).memory_bytes
+            and disk_bytes <= shutil.disk_usage(self._home).free
+        )
+
+    def _trial(self, request: TrialRequest, running: RunningJob, state: BuiltState) -> Run:
+        trial = Trial(request.job_as_run(), request.options, running, self._on_phase)
+        trial.figures |= {"built_state_bytes": state.size_bytes, "built_state_note": state.record.note}
+
+        def body() -> Steps:
+            measuring = Measuring(trial, request)
+            return soak(trial, measuring, request.soak_s) if request.soak_s else measuring.steps()
+
+        return trial.run(state.size_bytes, body)
 
     def states(self, job: Job) -> StateCache:
         site = self.site_for(job)
         return StateCache(self._home / "state", site.launcher, site.identity, self._on_phase, self.on_progress)
 
     @contextmanager
-    def restoring(self, request: TrialRequest) -> Iterator[tuple[RunningJob, BuiltState]]:
+    def restoring(self, request: TrialRequest, purpose: Purpose = "trial") -> Iterator[tuple[RunningJob, BuiltState]]:
         """The request's job, launched from the built state."""
         job, in_force = request.job, request.job.in_force(request.options)
-        purpose: Purpose = "soak" if request.kind == "soak" else "trial"
         with engine_errors(), self.states(job).state_for(job, in_force) as state:
-            workload = workload_without_ageing(job.workload, state.age_s)
+            # A TTL follows the wall clock. With the state's age added, every entry has the time left that it had.
+            longer = partial(operator.add, state.age_s)
+            workload = workload_with_ttl(job.workload, longer)
             if isinstance(workload, SqlWorkload):
                 workload = replace(workload, build_events=state.record.events)
             launched = replace(request.job_as_run(), workload=workload)
-            in_force = options_without_ageing(in_force, state.age_s)
+            in_force = options_with_ttl(in_force, longer)
             with self.site_for(job).launcher.launch(launched, in_force, state.folder, purpose=purpose) as running:
                 yield running, state
 
 
-def _measure(request: TrialRequest, job: Job, trial: Trial, running: RunningJob) -> None:
-    if request.kind == "capacity":
-        trial.enter("capacity")
-        paced = _paced_input(running)
-        trial.figures["capacity_eps"] = drain_rate_eps(running, paced, job.timing.warmup_s, job.timing.burst_s)
-    elif request.soak_s:
-        soak(trial, running, _phases(job, trial, running, request.rate_eps), request.soak_s, job.container.memory_bytes)
-    else:
-        trial.measure(_phases(job, trial, running, request.rate_eps))
-
-
-def _phases(job: Job, trial: Trial, running: RunningJob, rate_eps: float | None) -> Phases:
-    if not isinstance(job.workload, SqlWorkload):
-        return OwnInputPhases(job, running, trial.figures, rate_eps)
-    assert rate_eps is not None
-    return PacedPhases(job, running, trial.figures, _paced_input(running), rate_eps)
-
-
-def _paced_input(running: RunningJob) -> PacedInput:
-    return PacedInput(running.exchange, running.exchange.built_position)
+def _answer(request: TrialRequest, m: Measurement) -> Measurement:
+    _require_work(m)
+    if request.scale > 1:  # the requirements are those of the full size
+        return m.model_copy(update={"scale": request.scale, "options": dict(request.options)})
+    return m if request.kind == "capacity" else request.job_as_run().require.judge(m)
 
 
 def _require_work(m: Measurement) -> None:

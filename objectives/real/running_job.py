@@ -12,12 +12,14 @@ from objectives.measurement import OUT_OF_MEMORY
 from objectives.real.clusters.base import Cluster
 from objectives.real.clusters.exchange import Exchange
 from objectives.real.clusters.sampling import Sampling
+from objectives.real.counters import Counters
 from objectives.real.endings import CHECKPOINTS_FAILED, DISK_FILLED, NO_SPACE, TrialEnded, explain_exit
 
 _POLL_S = 0.05
 _HEALTH_PERIOD_S = 1.0
 _START_LIMIT_S = 180.0
 _SILENCE_LIMIT_S = 20.0
+_ANSWER_LIMIT_S = 60.0
 _FULL_DISK_BYTES = 64 * MIB
 _SILENT = "The JobManager stopped answering."
 _METRICS_A_REQUEST = 12  # Flink refuses request lines over 4 kB
@@ -33,6 +35,23 @@ class RunningJob:
         self._checked = 0.0
         self._silent_since: float | None = None
         self._path = ""
+        self._questions = 0
+        self._frozen_s = 0.0
+        self._frozen_since: float | None = None
+
+    def freeze(self) -> None:
+        self.cluster.freeze(frozen=True)
+        self.sampling.paused, self._frozen_since = True, time.monotonic()
+
+    def thaw(self) -> None:
+        if self._frozen_since is not None:
+            self._frozen_s += time.monotonic() - self._frozen_since
+            self.sampling.paused, self._frozen_since = False, None
+            self.cluster.freeze(frozen=False)
+
+    def clock_s(self) -> float:
+        """A clock that stands still while the TaskManager is frozen."""
+        return (self._frozen_since or time.monotonic()) - self._frozen_s
 
     def wait(self, condition: Callable[[], object], limit_s: float, poll_s: float = _POLL_S) -> bool:
         """Whether `condition` came true in time."""
@@ -114,8 +133,16 @@ class RunningJob:
             raise TrialFaultError(f"The JobManager gave no answer for {full_path.partition('?')[0]}.")
         return answer
 
+    def counters(self) -> Counters:
+        self._questions += 1
+        self.exchange.write("question", f"{self._questions}\n")
+        ending = f"\n{self._questions}\n".encode()
+        if not self.wait(lambda: self.exchange.answer.read_bytes().endswith(ending), _ANSWER_LIMIT_S, 0.01):
+            raise TrialFaultError("The TaskManager did not report its counters.")
+        return Counters.parse(self.exchange.answer.read_text("utf-8").split("\n")[:-2])
+
     def metrics(self, wanted: Callable[[str], object]) -> dict[str, float]:
-        """Task and operator metrics, as `vertex/metric`."""
+        """Task and operator metrics, as `vertex/metric`. They may be a moment old."""
         vertices = [vertex["id"] for vertex in self.ask("")["vertices"]]
         # A request only starts a fetch, and is answered from the one before.
         self.ask(f"vertices/{vertices[0]}/metrics")

@@ -1,17 +1,18 @@
 """A long trial, in which the job restarts inside the living TaskManager and then catches up."""
 
+import math
 import statistics
 import time
 from typing import Any
 
-from objectives.job import SOAK_SLICES
+from objectives.job import LEAST_PACED_INTERVALS, SOAK_SLICES
 from objectives.measurement import Soak
 from objectives.real.endings import TrialEnded
-from objectives.real.phases import Phases
+from objectives.real.measuring import Measuring
 from objectives.real.readings.checkpoints import Checkpoints
 from objectives.real.readings.leak import is_climbing, memory_growth_bytes, suspected_growth_bytes
 from objectives.real.running_job import RunningJob
-from objectives.real.trial import MIN_CHECKPOINTS, Trial
+from objectives.real.trial import Steps, Trial
 
 _SLICES_BEFORE_RESTART = 3
 # Caches and the compiler fill again in the first slices after the restart, so only these count for growth.
@@ -20,18 +21,20 @@ _FAIL_FLAG = "fail-checkpoints"  # ThrottledStorage.java looks for it
 _RESTART_LIMIT_S = 600.0
 
 
-def soak(trial: Trial, running: RunningJob, phases: Phases, seconds: float, limit_bytes: int) -> None:
-    checkpoints = trial.warm_up(phases)
-    slice_s = max(seconds / SOAK_SLICES, checkpoints.interval_s)
+def soak(trial: Trial, measuring: Measuring, seconds: float) -> Steps:
+    yield from measuring.warm_up()
+    running, checkpoints, limit_bytes = trial.running, measuring.checkpoints, trial.job.container.memory_bytes
+    intervals = math.ceil(seconds / SOAK_SLICES / checkpoints.interval_s)
+    slice_s = intervals * checkpoints.interval_s
     completed: list[dict[str, Any]] = []
     charged: list[tuple[float, float]] = []
 
     def run_slices(count: int) -> None:
         for _ in range(count):
-            start_s, first_sample = time.time(), len(running.sampling.memory)
-            phases.window(slice_s)
-            completed.extend(checkpoints.finished(start_s, time.time()))
-            unfilled = trial.rocksdb(trial.read_metrics()).unfilled_bytes
+            first_sample = len(running.sampling.memory)
+            with measuring.slice(completed):
+                measuring.phases.window(intervals)
+            unfilled = measuring.read().rocksdb.unfilled_bytes
             samples = running.sampling.memory[first_sample - 1 :]
             charged.append((time.time(), statistics.median(each.resident_bytes for each in samples) + unfilled))
 
@@ -44,8 +47,8 @@ def soak(trial: Trial, running: RunningJob, phases: Phases, seconds: float, limi
     run_slices(_SLICES_BEFORE_RESTART)
     _require_restarts(running, 0)
     restart_s = _restart(running, checkpoints)
-    before = trial.read_metrics()  # RocksDB's counters have started again from zero
-    catch_up_s = phases.catch_up(max(restart_s or 0, slice_s))
+    catch_up_s = measuring.phases.catch_up(max(restart_s or 0, slice_s))
+    first, earlier = measuring.read(), len(completed)  # the counters have started again from zero
     run_slices(SOAK_SLICES - _SLICES_BEFORE_RESTART)
     span = _JUDGED_SLICES
     if not memory_growth_bytes(charged[-span:]) and climbs(suspected_growth_bytes(charged[-span:]), span):
@@ -55,7 +58,7 @@ def soak(trial: Trial, running: RunningJob, phases: Phases, seconds: float, limi
     growth = memory_growth_bytes(charged[-span:])
 
     _require_restarts(running, int(restart_s is not None))
-    if len(completed) < MIN_CHECKPOINTS:
+    if len(completed) < LEAST_PACED_INTERVALS:
         raise TrialEnded("checkpoints_failed", f"only {len(completed)} checkpoints in {len(charged) * slice_s:.0f} s")
     trial.figures["soak"] = Soak(
         seconds=len(charged) * slice_s,
@@ -65,7 +68,9 @@ def soak(trial: Trial, running: RunningJob, phases: Phases, seconds: float, limi
         climbing=climbs(growth, span),
         checkpoints_s=[each["end_to_end_duration"] / 1000 for each in completed],
     )
-    trial.finish(phases, checkpoints, completed, before)
+    measuring.add_checkpoints(completed)
+    last = measuring.read()
+    measuring.count(first, last, completed[earlier:], (first, last))
 
 
 def _require_restarts(running: RunningJob, provoked: int) -> None:
@@ -79,8 +84,12 @@ def _restart(running: RunningJob, checkpoints: Checkpoints) -> float | None:
 
     None where the job's code has its own checkpoint storage or tolerates the failure.
     """
+    if checkpoints.triggered:  # so that the job goes on from where its input stands
+        checkpoints.trigger()
+        checkpoints.await_triggered()
     restores, failures = checkpoints.count("restored"), checkpoints.count("failed")
     flag = running.exchange.write(_FAIL_FLAG, "")
+    checkpoints.trigger_doomed()
     running.wait(lambda: checkpoints.count("failed") > failures, 2 * checkpoints.interval_s + 10)
     flag.unlink()
     failed_s = time.time()

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from objectives.real.state.age import TTL, options_without_ageing, workload_without_ageing
 
 from flink_config.keys import COMPRESSION, ROCKSDB
 from objectives.errors import MachineError, TrialFaultError
@@ -17,7 +18,6 @@ from objectives.real.phases.paced_input import PacedInput, Segment
 from objectives.real.readings.gc_log import GcFigures, read_gc_log
 from objectives.real.readings.rocksdb_metrics import RocksDbReading
 from objectives.real.readings.rocksdb_options import expected_values, running_values
-from objectives.real.state.age import TTL, options_without_ageing, workload_without_ageing
 from objectives.real.trial import Trial
 from objectives.workloads import SqlWorkload
 

@@ -1,16 +1,17 @@
 """An experiment file, read into the job and the search space that it describes."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cache, partial
 from pathlib import Path
 
 from flink_config import keys
 from flink_config.errors import InputError
-from flink_config.sizes import parse_duration
+from flink_config.sizes import MIB, parse_duration
 from objectives.inheritance import inheritable
 from objectives.job import INTERVAL, Job, Timing
 from objectives.requirements import Requirements
-from objectives.workloads import ProgramWorkload
+from objectives.workloads import ProgramWorkload, Workload
 from search_spaces.request import build_space
 from search_spaces.space import SearchSpace
 from tuner.experiment.baseline import Baseline, load_baseline
@@ -20,6 +21,7 @@ from tuner.experiment.units import Share
 from tuner.experiment.workload import load_workload
 
 DEFAULT_RATE = Share(0.7)
+REMOTE_BANDWIDTH = 100 * MIB  # bytes a second, about what one TaskManager uploads to an object store
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class Experiment:
     job: Job
     space: SearchSpace
     path: Path | None = field(default=None, repr=False, compare=False)  # of the file
+    # Gives the workload of a miniature with this scale. None for a job with its own source.
+    workload_at: Callable[[int], Workload] | None = field(default=None, repr=False, compare=False)
 
     @property
     def rate(self) -> float | Share | None:
@@ -57,11 +61,16 @@ def experiment_of(document: Document) -> Experiment:
         collector=baseline.collector,
         require=require,
         timing=timing,
-        checkpoint_bandwidth=spec.checkpoint_bandwidth,
+        checkpoint_bandwidth=spec.checkpoint_bandwidth or (REMOTE_BANDWIDTH if baseline.has_remote_storage else None),
         limit_factor=baseline.limit_factor,
         image_named_at=(str(document.source.path), document.line_of("container", "image")),
     )
-    return Experiment(spec, baseline, job, space, document.source.path)
+    if isinstance(job.workload, ProgramWorkload):
+        if (spec.measure.scale or 1) > 1:
+            raise document.error("a job with its own source cannot be scaled; remove this key", "measure", "scale")
+        return Experiment(spec, baseline, job, space, document.source.path)
+    workload_at = cache(partial(load_workload, document, baseline))
+    return Experiment(spec, baseline, job, space, document.source.path, workload_at)
 
 
 def require_allowed(options: Mapping[str, str]) -> None:

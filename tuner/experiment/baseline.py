@@ -37,6 +37,12 @@ class Baseline:
     config: FlinkConfig | None = field(default=None, repr=False)
     limit_factor: float | None = None  # as in a Job
 
+    @property
+    def has_remote_storage(self) -> bool:
+        """A placeholder in place of the whole address may stand for either, so it counts as remote."""
+        folder = self.config.options.get("execution.checkpointing.dir", "") if self.config else ""
+        return bool(folder) and not folder.lower().startswith(("/", "file:"))
+
 
 def load_baseline(document: Document) -> Baseline:
     config, section = _config(document), document.spec.container

@@ -17,6 +17,7 @@ from pydantic import (
 )
 
 from objectives.job import Timing
+from objectives.request import LARGEST_SCALE
 from objectives.runner import RunnerName
 from tuner.experiment import units
 from tuner.experiment.cron import cron_fields
@@ -37,6 +38,14 @@ def _name(text: str) -> str:
     if not re.fullmatch(r"\w[\w .-]{0,99}", text):
         raise ValueError("write up to 100 letters, digits, spaces, dots and hyphens, starting with a letter or digit")
     return text
+
+
+def _scale(given: Any) -> int | None:
+    if str(given).lower() == "auto":
+        return None
+    if not (str(given).isdecimal() and 1 <= int(given) <= LARGEST_SCALE):
+        raise ValueError(f"write auto, 1 to search at full size, or a number up to {LARGEST_SCALE}")
+    return int(given)
 
 
 def _time_format(text: str) -> str:
@@ -131,6 +140,7 @@ class MeasureSection(Section):
     warmup: Annotated[Seconds, Field(ge=1, le=86400)] = Timing.warmup_s
     window: Annotated[Seconds, Field(ge=4, le=86400)] = Timing.window_s
     burst: Annotated[Seconds, Field(ge=1, le=86400)] = Timing.burst_s
+    scale: Annotated[int | None, PlainValidator(_scale)] = None
 
 
 class ConfirmSection(Section):

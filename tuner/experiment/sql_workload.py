@@ -35,7 +35,7 @@ _NO_STATE = "the plan has no keyed state, so RocksDB holds nothing to tune"
 _ON_CONFLICT_SINCE = Version("2.3")
 
 
-def load_sql_workload(document: Document, path: Path, baseline: Baseline) -> SqlWorkload:
+def load_sql_workload(document: Document, path: Path, baseline: Baseline, scale: int) -> SqlWorkload:
     """Raises BlockedError with all that keeps the script from running."""
     section, written = document.spec.workload, Source.read(path)
     names = {found[1] for found in PLACEHOLDER.finditer(written.text)}
@@ -62,12 +62,12 @@ def load_sql_workload(document: Document, path: Path, baseline: Baseline) -> Sql
     if blockers := [*blockers, *_section_blockers(document, read.values(), complete=not blockers)]:
         raise BlockedError(blockers)
 
-    settings = _input_settings(document)
+    settings = _input_settings(document) if scale == 1 else _input_settings(document).shrunk(scale)
     try:
         derived = derive_input(query, read, settings)
     except ColumnError as error:
         raise document.error(str(error), "workload", "tables", error.table, "columns", error.column) from None
-    state_bytes = section.state or derived.build_events * derived.entry_bytes
+    state_bytes = settings.state_bytes or derived.build_events * derived.entry_bytes
     return SqlWorkload(
         tuple(plan.statements),
         derived.feeds,
@@ -77,7 +77,7 @@ def load_sql_workload(document: Document, path: Path, baseline: Baseline) -> Sql
         jars,
         digest_of(jars),
         input_notes(script, plan, query, derived, settings, rate_given=isinstance(section.rate, float)),
-        wanted_state_bytes=section.state,
+        wanted_state_bytes=settings.state_bytes,
         operators=tuple(query.operators),
         tables={feed: table.name for feed, table in read.items()},
         only_looked_up=frozenset(query.looked_up.keys() - query.scanned.keys()),

@@ -19,7 +19,8 @@ _KEYS_OF = {
 }
 
 
-def load_workload(document: Document, baseline: Baseline) -> Workload:
+def load_workload(document: Document, baseline: Baseline, scale: int = 1) -> Workload:
+    """Above a `scale` of one, it is that of a miniature. A job with its own source has none."""
     section = document.spec.workload
     kinds = [kind for kind in _KEYS_OF if kind in section.model_fields_set]
     if len(kinds) != 1:
@@ -28,11 +29,11 @@ def load_workload(document: Document, baseline: Baseline) -> Workload:
         raise document.error(f"a {kinds[0]} workload does not take this key; remove it", "workload", key)
     state_bytes = section.state or int(DEFAULT_STATE_SHARE * baseline.container.memory_bytes)
     if section.sql is not None:
-        return load_sql_workload(document, document.file(section.sql, "workload", "sql"), baseline)
+        return load_sql_workload(document, document.file(section.sql, "workload", "sql"), baseline, scale)
     if section.builtin is None:
         return load_program_workload(document, baseline, state_bytes)
     if section.keys and section.state:
         raise document.error("give keys or state, not both", "workload", "state")
     payload = section.payload or Shape.payload_bytes
     keys = section.keys or round(state_bytes // (payload + ENTRY_OVERHEAD_BYTES), -2) or 100
-    return BUILTINS[section.builtin](Shape(keys, section.skew, payload, section.compressibility))
+    return BUILTINS[section.builtin](Shape(max(1, keys // scale), section.skew, payload, section.compressibility))

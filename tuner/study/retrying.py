@@ -15,6 +15,10 @@ _BROKEN_TRIES = 3
 _DOUBTFUL_TRIES = 2
 
 
+class TrialsBroke(MachineError):
+    """The same run broke each time that it was tried."""
+
+
 @dataclass(frozen=True)
 class Attempt(Generic[T]):
     result: T
@@ -32,7 +36,7 @@ def unbroken(run: Callable[[], T], on_notice: Notice) -> T:
     try:
         return run()
     except TrialFaultError as fault:
-        raise MachineError(f"{_BROKEN_TRIES} trials in a row broke, so the study stopped. {fault}") from fault
+        raise TrialsBroke(f"{_BROKEN_TRIES} trials in a row broke, so the study stopped. {fault}") from fault
 
 
 def attempts(run: Callable[[], T], doubt: Callable[[T], str | None], on_notice: Notice) -> Iterator[Attempt[T]]:

@@ -1,6 +1,7 @@
 """Makes the runner that was asked for, and settles the rate at which it offers input."""
 
 import math
+from dataclasses import replace
 from pathlib import Path
 
 from flink_config.errors import InputError
@@ -49,12 +50,13 @@ def settle_pace(experiment: Experiment, runner: Runner) -> Pace:
     rate, job = experiment.rate, experiment.job
     if not isinstance(rate, Share):
         return Pace(rate_eps=rate)
-    calibration, note = runner.run(TrialRequest(job, job.baseline, kind="capacity")), None
+    request = TrialRequest(job, job.baseline, kind="capacity", load=rate.fraction)
+    calibration, note = runner.run(request), None
     if not calibration.capacity_eps:
         # A job that runs out of memory today is the one that most needs a study.
         note = f"Today's settings ended in {calibration.outcome}, so the rate is a share of the capacity on defaults."
         others = {key: value for key, value in job.baseline.items() if not key.startswith((MEMORY, ROCKSDB))}
-        calibration = runner.run(TrialRequest(job, with_defaults(others, job.container.memory_bytes), kind="capacity"))
+        calibration = runner.run(replace(request, options=with_defaults(others, job.container.memory_bytes)))
     if not calibration.capacity_eps:
         raise InputError(
             f"neither today's settings nor Flink's defaults have a capacity to take a share of"

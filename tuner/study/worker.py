@@ -26,6 +26,7 @@ from tuner.study.listener import Listener
 from tuner.study.machine import hardware, host
 from tuner.study.retrying import attempts, unbroken
 from tuner.study.runners import settle_pace
+from tuner.study.scaling import Miniatures
 from tuner.study.subject import subject_of
 from tuner.study.target import target_of
 
@@ -44,6 +45,7 @@ class Study:
     def __post_init__(self) -> None:
         self.measures = self.runner_name != "surrogate"
         self._hardware = hardware() if self.measures else None
+        self._miniatures = Miniatures(self.experiment, self.runner, self._hardware, self.listener.notice)
         self._distributions = distributions(self.experiment.space)
         with self.claims.alone("start", lambda: self.listener.notice("Waiting for the worker that starts the study.")):
             self.context = self._current_context()
@@ -126,14 +128,36 @@ class Study:
         entries = self.handle.entries
         if machine_speed.needs_baseline(entries, self._hardware) and all(claim.point for claim in pending):
             return Setting(options=dict(self.experiment.job.baseline))
+        if (anchor := self._miniatures.anchor(entries)) and not anchor.twin:
+            return Setting.of(anchor.full)
         # A setting may be what killed an earlier run, as when it took a whole pod over its limit.
         avoided = [*self.claims.abandoned("trial")[-3:], *pending] if self.measures else pending
         return proposer.propose(entries, [claim.point for claim in avoided if claim.point]) if entries else None
 
     def measure(self, setting: Setting, token: str = "") -> Entry:
-        entries, pace = self.handle.entries, self.context.pace
+        """On a miniature where the study has them, and else at full size."""
+        entries, anchor = self.handle.entries, self._miniatures.anchor(self.handle.entries)
         predicted = expectation(self.fitter, entries, setting) if self.measures and setting.params else {}
-        usual_speed = machine_speed.usual_speed(entries, pace.machine_speed, self._hardware)
+        if anchor and not anchor.twin and setting.options != anchor.full.options:
+            anchor = None
+        scaled = self._miniatures.measure(setting, anchor) if anchor else None
+        measurement, slowed = (scaled[0], False) if scaled else self._at_full_size(setting)
+        return Entry(
+            **dict(measurement) | dict(setting),
+            number=len(entries),
+            token=token,
+            is_baseline=not setting.params,
+            slowed=slowed,
+            worker=host() if self.measures else None,
+            hardware=self._hardware,
+            predicted=predicted,
+            miniature=scaled[1] if scaled else None,
+        )
+
+    def _at_full_size(self, setting: Setting) -> tuple[Measurement, bool]:
+        """Also whether it failed while the machine was slow."""
+        pace = self.context.pace
+        usual_speed = machine_speed.usual_speed(self.handle.entries, pace.machine_speed, self._hardware)
 
         def measure() -> Measurement:
             request = TrialRequest(self.experiment.job, setting.options, pace.rate_eps)
@@ -147,16 +171,7 @@ class Study:
             )
 
         *_, last = attempts(measure, doubt, self.listener.notice)
-        return Entry(
-            **dict(last.result) | dict(setting),
-            number=len(entries),
-            token=token,
-            is_baseline=not setting.params,
-            slowed=last.doubt is not None,
-            worker=host() if self.measures else None,
-            hardware=self._hardware,
-            predicted=predicted,
-        )
+        return last.result, last.doubt is not None
 
     def observe(self, setting: Setting, run: Callable[[], Measurement], where: str) -> Measurement:
         return self.recorded(setting, unbroken(run, self.listener.notice), where)

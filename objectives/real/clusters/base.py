@@ -36,6 +36,14 @@ class Cluster(ABC):
         """What the TaskManager and its page cache may take together. None where the cache has no limit."""
 
     @abstractmethod
+    def limit_memory(self, limit_bytes: int) -> None:
+        """Moves the limit of the running TaskManager and its page cache, where there is one."""
+
+    @abstractmethod
+    def freeze(self, *, frozen: bool) -> None:
+        """Stops all threads of the TaskManager, or lets them go on. It does nothing once the TaskManager is gone."""
+
+    @abstractmethod
     def free_disk_bytes(self) -> int | None:
         """Under `work`. None where it cannot be read."""
 

@@ -163,6 +163,17 @@ class DockerCluster(Cluster):
     def room_bytes(self) -> int | None:
         return self._limits.memory_bytes if self._limits else None
 
+    def limit_memory(self, limit_bytes: int) -> None:
+        with suppress(APIError):  # the container has ended, or the kernel could not free so much at once
+            self._containers[1].update(mem_limit=limit_bytes, memswap_limit=limit_bytes)
+
+    def freeze(self, *, frozen: bool) -> None:
+        try:
+            (self._containers[1].pause if frozen else self._containers[1].unpause)()
+        except APIError:
+            if not self.ending():
+                raise
+
     def free_disk_bytes(self) -> int | None:
         with suppress(APIError, ValueError):  # the container is not running
             output: Any = self._containers[0].exec_run(["stat", "-f", "-c", "%a %S", self.work]).output

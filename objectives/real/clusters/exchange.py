@@ -1,6 +1,6 @@
 """The folder through which the tuner and a trial talk.
 
-Flink may run as another user. It can read all of the folder and append to two files that are made for it,
+Flink may run as another user. It can read all of the folder and write to three files that are made for it,
 and nothing else, so whoever started the trial can always remove it.
 """
 
@@ -29,6 +29,8 @@ class Exchange:
         self.write("module-flags", module_flags())
         self.copy(Path(__file__).with_name("jobmanager.sh"), "jobmanager.sh")
         self.probe = self.write("probe", "", 0o666)
+        self.answer = self.write("answer", "", 0o666)
+        self.write("question", "0\n")
         self.gc_log = self.write("gc.log", "", 0o666)
 
     @property

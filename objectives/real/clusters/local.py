@@ -110,6 +110,13 @@ class LocalCluster(Cluster):
         for_cache, usage = reclaimable_room_bytes(), self.memory()
         return None if for_cache is None or usage is None else for_cache + usage[0]
 
+    def limit_memory(self, limit_bytes: int) -> None:
+        """The page cache is the host's."""
+
+    def freeze(self, *, frozen: bool) -> None:
+        with suppress(ProcessLookupError):
+            os.killpg(self._processes[1].pid, signal.SIGSTOP if frozen else signal.SIGCONT)
+
     def free_disk_bytes(self) -> int:
         return shutil.disk_usage(self.work).free
 

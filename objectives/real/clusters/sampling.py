@@ -6,10 +6,12 @@ import threading
 import time
 import zlib
 
+from flink_config.sizes import MIB
 from objectives.measurement import MemorySample
 from objectives.real.clusters.base import Cluster
 
 _PERIOD_S = 0.4
+_LIMIT_STEP_BYTES = 6 * MIB
 _TASK = bytes(random.Random(0).choices(range(64), k=100_000))
 
 
@@ -29,16 +31,28 @@ class Sampling(threading.Thread):
         self.started_s = time.time()
         self.memory: list[MemorySample] = []
         self.error: Exception | None = None
+        self.paused = False
+        # Where this is set, the memory limit follows the TaskManager's size, and leaves so much for the page cache.
+        self.page_cache_bytes: int | None = None
+        self._limit_bytes = 0
 
     def run(self) -> None:
         try:
             while not self._done.is_set():
-                self._speeds.append((time.time(), machine_speed()))
-                if usage := self._cluster.memory():
-                    self.memory.append(MemorySample(round(time.time() - self.started_s, 1), *usage))
+                if not self.paused:
+                    self._sample()
                 self._done.wait(_PERIOD_S)
         except Exception as error:  # raised again by the thread that watches the trial
             self.error = error
+
+    def _sample(self) -> None:
+        self._speeds.append((time.time(), machine_speed()))
+        if usage := self._cluster.memory():
+            self.memory.append(MemorySample(round(time.time() - self.started_s, 1), *usage))
+            wanted_bytes = usage[0] + (self.page_cache_bytes or 0)
+            if self.page_cache_bytes and abs(wanted_bytes - self._limit_bytes) > _LIMIT_STEP_BYTES:
+                self._limit_bytes = wanted_bytes
+                self._cluster.limit_memory(wanted_bytes)
 
     def stop(self) -> None:
         self._done.set()

@@ -14,16 +14,22 @@ from objectives.real.clusters.exchange import Exchange
 from objectives.real.clusters.sampling import Sampling
 from objectives.real.clusters.scratch import EXCHANGE, owned_folder
 from objectives.real.endings import explain_exit
-from objectives.real.launch.harness_options import cluster_options, measuring_options, restarting_options
+from objectives.real.launch.harness_options import (
+    FREEZING_OPTIONS,
+    cluster_options,
+    measuring_options,
+    restarting_options,
+)
 from objectives.real.launch.signals import uninterrupted
 from objectives.real.launch.staging import stage
+from objectives.real.readings.rocksdb_metrics import TICKER_OPTIONS
 from objectives.real.running_job import RunningJob
 from objectives.workloads import SqlWorkload
 from objectives.workloads.feed import STILL_BUILDING
 from search_spaces.container import Container
 
 ClusterFactory = Callable[[Path, Container | None], Cluster]
-Purpose = Literal["build", "trial", "soak"]
+Purpose = Literal["build", "trial", "pair", "soak"]
 
 
 @dataclass(frozen=True)
@@ -37,7 +43,7 @@ class Launcher:
     def launch(
         self, job: Job, options: Mapping[str, str], savepoint: Path | None, *, purpose: Purpose
     ) -> Iterator[RunningJob]:
-        """A build has no limits and takes no checkpoints. A soak may restart once."""
+        """A build has no limits and takes no checkpoints. A soak may restart once, and a pair may be frozen."""
         cleanup = ExitStack()
         try:
             with uninterrupted():
@@ -58,8 +64,9 @@ class Launcher:
         config = cluster_options(job, options, cluster)
         if purpose != "build":
             config |= measuring_options(job, options, cluster)
-        if purpose == "soak":
-            config |= restarting_options(cluster)
+            config |= restarting_options(cluster) if purpose == "soak" else TICKER_OPTIONS
+        if purpose == "pair":
+            config |= FREEZING_OPTIONS
         if savepoint:
             config["execution.state-recovery.path"] = f"file://{cluster.share(savepoint)}"
         # A JSON string is a YAML string too, whatever it holds.

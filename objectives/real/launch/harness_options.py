@@ -8,10 +8,15 @@ from objectives.distribution import module_flags
 from objectives.job import INTERVAL, MIN_PAUSE, Job
 from objectives.real.clusters.base import Cluster
 from objectives.real.phases.own_input import marker_options
-from objectives.real.readings.rocksdb_metrics import ENABLING_OPTIONS
+from objectives.real.readings.rocksdb_metrics import PROPERTY_OPTIONS
 from objectives.workloads import ON_CONFLICT, ProgramWorkload
 
 _COLLECTOR_FLAGS = {"CMS": "ConcMarkSweep"}
+
+_NEVER = "36500 d"
+_BACKLOG_INTERVAL = "execution.checkpointing.interval-during-backlog"
+# A TaskManager that waits for its turn answers nothing.
+FREEZING_OPTIONS = {"heartbeat.timeout": "2 h", "heartbeat.rpc-failure-threshold": "-1"}
 
 _FIXED = {
     **dict.fromkeys(
@@ -32,7 +37,11 @@ _FIXED = {
     "execution.state-recovery.claim-mode": "NO_CLAIM",
     # Otherwise an operator is named after its SQL, literals included.
     "table.exec.simplify-operator-name-enabled": "true",
-    **ENABLING_OPTIONS,
+    "metrics.reporters": "counters",
+    "metrics.reporter.counters.factory.class": "flinktuner.Counters",
+    "metrics.scope.task": "<task_id>.<subtask_index>",
+    "metrics.scope.operator": "<task_id>.<subtask_index>.<operator_name>",
+    **PROPERTY_OPTIONS,
 }
 
 
@@ -50,7 +59,7 @@ def cluster_options(job: Job, options: Mapping[str, str], cluster: Cluster) -> d
     return {
         # A script from before Flink 2.3 has no ON CONFLICT. Where production needs one, planning has stopped already.
         ON_CONFLICT: "false",
-        **{key: value for key, value in options.items() if key not in (*JVM_OPTION_KEYS, INTERVAL)},
+        **{key: value for key, value in options.items() if key not in (*JVM_OPTION_KEYS, INTERVAL, _BACKLOG_INTERVAL)},
         **_FIXED,
         **cluster.addresses,
         "env.java.opts.all": module_flags(),
@@ -65,12 +74,12 @@ def cluster_options(job: Job, options: Mapping[str, str], cluster: Cluster) -> d
 
 
 def measuring_options(job: Job, options: Mapping[str, str], cluster: Cluster) -> dict[str, str]:
-    interval_ms = round(1000 * job.checkpoint_interval_s(options))
-    added = {INTERVAL: f"{interval_ms} ms"}
-    if job.intervals(options)["production_interval_s"] != interval_ms / 1000:
-        added[MIN_PAUSE] = "0 ms"  # it was chosen for the longer interval
+    added = {INTERVAL: _NEVER, MIN_PAUSE: "0 ms"}  # the trial triggers them
     if isinstance(job.workload, ProgramWorkload):
-        added |= marker_options(job)
+        interval_ms = round(1000 * job.checkpoint_interval_s(options))
+        added = {INTERVAL: f"{interval_ms} ms", **marker_options(job, interval_ms / 1000)}
+        if job.intervals(options)["production_interval_s"] != interval_ms / 1000:
+            added[MIN_PAUSE] = "0 ms"  # it was chosen for the longer interval
     if job.checkpoint_bandwidth:
         added["execution.checkpointing.dir"] = f"throttled://{cluster.work}/checkpoints"
         added["flink-tuner.checkpoint-bandwidth"] = str(job.checkpoint_bandwidth)
@@ -81,6 +90,7 @@ def restarting_options(cluster: Cluster) -> dict[str, str]:
     """One failed checkpoint restarts the job, once. The helper's storage can be told to fail it."""
     return {
         "execution.checkpointing.dir": f"throttled://{cluster.work}/checkpoints",
+        "flink-tuner.keep-checkpoints": "true",
         "execution.checkpointing.tolerable-failed-checkpoints": "0",
         "restart-strategy.type": "fixed-delay",
         "restart-strategy.fixed-delay.attempts": "1",

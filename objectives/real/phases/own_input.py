@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 
 from objectives.errors import TrialFaultError
 from objectives.job import Job
+from objectives.real.counters import Counters
 from objectives.real.endings import TrialEnded
 from objectives.real.phases import Phases
+from objectives.real.readings.checkpoints import Checkpoints
 from objectives.real.running_job import RunningJob
 
 _MARKER_INTERVAL_S = 0.05
@@ -18,12 +20,13 @@ _BUSY = re.compile(r"\d+\.accumulateBusyTimeMs$")
 _NOT_BUSY = ("accumulateIdleTimeMs", "accumulateBackPressuredTimeMs")
 
 
-def marker_options(job: Job) -> dict[str, str]:
+def marker_options(job: Job, interval_s: float) -> dict[str, str]:
     """Flink keeps a window's worth of markers, so that its percentiles are the window's."""
+    window_s = job.timing.intervals_a_window(interval_s) * interval_s
     return {
         "metrics.latency.interval": str(round(1000 * _MARKER_INTERVAL_S)),
         "metrics.latency.granularity": "subtask",
-        "metrics.latency.history-size": str(round(job.timing.window_s / _MARKER_INTERVAL_S / job.container.subtasks)),
+        "metrics.latency.history-size": str(round(window_s / _MARKER_INTERVAL_S / job.container.subtasks)),
     }
 
 
@@ -42,20 +45,26 @@ class _Window(NamedTuple):
 
 
 class OwnInputPhases(Phases):
-    def __init__(self, job: Job, running: RunningJob, figures: dict[str, Any], needed_eps: float | None) -> None:
-        super().__init__(job, running, figures)
+    def __init__(
+        self, job: Job, running: RunningJob, checkpoints: Checkpoints, figures: dict[str, Any], needed_eps: float | None
+    ) -> None:
+        super().__init__(job, running, checkpoints, figures)
         self._needed_eps = needed_eps
         self._windows: list[_Window] = []
         self.figures |= {"latency_basis": "flink_markers", "capacity_basis": "busy_time"}
 
-    def warm_up(self) -> None:
+    def events(self, counters: Counters) -> float:
+        return sum(records for name, records in counters.metrics.items() if _SOURCE_OUTPUT.search(name))
+
+    def warm_up(self) -> float:
         self.running.sleep(self.timing.warmup_s)
+        return self.timing.warmup_s / self.checkpoints.interval_s
 
     def catch_up(self, backlog_s: float) -> None:
         self.warm_up()
 
-    def window(self, seconds: float) -> None:
-        before = self._counters()
+    def window(self, intervals: int) -> None:
+        seconds, before = intervals * self.checkpoints.interval_s, self._counters()
         self.running.sleep(seconds)
         after = self._counters()
         if after.at_s - before.at_s < seconds / 2:
@@ -83,9 +92,6 @@ class OwnInputPhases(Phases):
         achieved_eps = events / seconds
         if self._needed_eps and achieved_eps < _KEEPING_UP * self._needed_eps:
             raise TrialEnded("fell_behind", f"it took {achieved_eps:,.0f} of {self._needed_eps:,.0f} events/s")
-
-    def burst(self) -> None:
-        """There is no backlog to release. The window has estimated the capacity."""
 
     def _counters(self) -> _Counters:
         asked_s = time.time()

@@ -14,7 +14,6 @@ from objectives.real.clusters.exchange import Exchange
 _MARKERS_PER_S = 100
 _UNPACED_STRIDE = 100
 _NOTICE_S = 0.1  # for the source to see a new schedule before its first row is due
-_ENDLESS = 10**15
 
 
 @dataclass
@@ -86,7 +85,7 @@ class PacedInput:
         self.follow()
         self._schedule(self.segment.last, 0, 1, math.inf)
 
-    def release(self, events: int = _ENDLESS) -> Segment:
+    def release(self, events: int) -> Segment:
         """The next `events`, all due at once."""
         self.follow()
         stride = math.gcd(events, _UNPACED_STRIDE)

@@ -11,11 +11,40 @@ _MOST_DETAILS = 16
 
 
 class Checkpoints:
-    def __init__(self, running: RunningJob, required_s: float) -> None:
+    def __init__(self, running: RunningJob, required_s: float, own_interval_s: float | None) -> None:
+        """With `own_interval_s`, Flink starts no checkpoint by itself, and the trial triggers them."""
         self._running = running
-        self.interval_s: float = running.ask("checkpoints/config")["interval"] / 1000
+        self.triggered = own_interval_s is not None
+        self.interval_s: float = own_interval_s or running.ask("checkpoints/config")["interval"] / 1000
         # The first one uploads all state, so even a good setting needs more than the requirement.
         self._limit_s = max(120.0, 3 * required_s) + self.interval_s
+        self._request: str | None = None
+
+    def trigger(self) -> bool:
+        """False while the one before is still going on."""
+        if self._in_flight():
+            return False
+        self._request = self._running.ask("checkpoints", {})["request-id"]
+        return True
+
+    def _in_flight(self) -> bool:
+        if self._request:
+            answer = self._running.ask(f"checkpoints/{self._request}")
+            if answer["status"]["id"] == "COMPLETED":
+                self._request = None
+                if answer["operation"].get("checkpointId") is None:
+                    self._running.check_health()
+                    raise TrialEnded("checkpoints_failed", "a checkpoint failed")
+        return self._request is not None
+
+    def await_triggered(self) -> None:
+        if not self._running.wait(lambda: not self._in_flight(), self._limit_s, _POLL_S / 2):
+            raise TrialEnded("checkpoints_failed", f"a checkpoint took more than {self._limit_s:.0f} s")
+
+    def trigger_doomed(self) -> None:
+        """Starts one that is meant to fail, where Flink does not start it by itself."""
+        if self.triggered:
+            self._running.ask("checkpoints", {})
 
     def between(self, from_s: float, to_s: float) -> list[dict[str, Any]]:
         history = self._running.ask("checkpoints")["history"]
@@ -66,5 +95,6 @@ def checkpoint_figures(completed: list[dict[str, Any]]) -> dict[str, float]:
     return {
         "checkpoint_s": statistics.fmean(each["end_to_end_duration"] for each in completed) / 1000,
         "checkpoint_bytes": round(statistics.fmean(each["checkpointed_size"] for each in completed)),
+        "checkpoint_stored_bytes": max(completed, key=lambda each: each["id"])["state_size"],
         "checkpoint_count": len(completed),
     }

@@ -15,8 +15,11 @@ class GcFigures:
     gc_time_share: float | None
 
 
-def read_gc_log(log: str, start_s: float, end_s: float) -> GcFigures:
-    """Figures between two wall clock times. All are None for an empty log, which is what Java 8 leaves."""
+def read_gc_log(log: str, start_s: float, end_s: float, running_s: float | None = None) -> GcFigures:
+    """Figures between two wall clock times, of which a JVM that was frozen meanwhile ran for `running_s`.
+
+    All are None for an empty log, which is what Java 8 leaves.
+    """
     collector = _COLLECTOR.search(log)
     if collector is None:
         return GcFigures(None, None, None)
@@ -31,5 +34,5 @@ def read_gc_log(log: str, start_s: float, end_s: float) -> GcFigures:
     return GcFigures(
         collector[1].replace("Concurrent", "CMS"),
         min(shares, default=None),
-        paused_ms / 1000 / max(end_s - start_s, 1e-3),
+        paused_ms / 1000 / max(running_s or end_s - start_s, 1e-3),
     )

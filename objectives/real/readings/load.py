@@ -1,4 +1,4 @@
-"""What the TaskManager spends its time on during the burst. It tells what limits a job when no setting helps."""
+"""What the TaskManager spends its time on, and how much of it goes on waiting for other programs."""
 
 import re
 import statistics
@@ -9,32 +9,55 @@ from typing import NamedTuple
 
 import psutil
 
-from objectives.real.clusters.base import Cluster
+from objectives.real.counters import Counters
 from search_spaces.container import Container
 
-RECORDS_IN = re.compile(r"\d+\.numRecordsIn$")
+_RECORDS_IN = re.compile(r"\d+\.numRecordsIn$")
 _IDLE_SHARE = 0.1  # of the records of the task with the most
 
 
 class Clocks(NamedTuple):
-    wall_s: float
-    cpu_s: float | None
-    io_wait_s: float | None  # of the whole machine, and only on Linux
+    """All only grow, so their differences over several stretches of time can be added."""
+
+    wall_s: float = 0.0
+    cpu_s: float = 0.0  # of the TaskManager
+    # Of the whole machine:
+    busy_s: float = 0.0
+    io_wait_s: float = 0.0
+    disk_bytes: float = 0.0
 
     @classmethod
-    def read(cls, cluster: Cluster) -> "Clocks":
-        return cls(time.monotonic(), cluster.cpu_s(), getattr(psutil.cpu_times(), "iowait", None))
+    def read(cls, cpu_s: float | None) -> "Clocks":
+        times, disks = psutil.cpu_times()._asdict(), psutil.disk_io_counters()
+        busy_s = sum(times.get(kind, 0) for kind in ("user", "nice", "system", "irq", "softirq", "steal"))
+        disk_bytes = disks.read_bytes + disks.write_bytes if disks else 0
+        return cls(time.monotonic(), cpu_s or 0, busy_s, times.get("iowait", 0), disk_bytes)
 
-    def since(self, earlier: "Clocks", container: Container) -> dict[str, float | None]:
-        def share(now: float | None, before: float | None, lanes: float) -> float | None:
-            if now is None or before is None:
-                return None
-            return min(1.0, max(0.0, now - before) / (self.wall_s - earlier.wall_s) / lanes)
+    def plus(self, later: "Clocks", earlier: "Clocks") -> "Clocks":
+        return Clocks(*(own + max(0, new - old) for own, new, old in zip(self, later, earlier, strict=True)))
 
+    def shares(self, container: Container) -> dict[str, float]:
+        """These tell what limits a job when no setting helps."""
         return {
-            "cpu_share": share(self.cpu_s, earlier.cpu_s, container.cpus),
-            "io_wait_share": share(self.io_wait_s, earlier.io_wait_s, container.subtasks),
+            "cpu_share": min(1.0, self.cpu_s / self.wall_s / container.cpus),
+            "io_wait_share": min(1.0, self.io_wait_s / self.wall_s / container.subtasks),
         }
+
+
+def crowded_share(spent: Clocks, after: Counters, before: Counters, machine_cores: int) -> float | None:
+    """The waits of the threads that use state, times the part that other programs have in the cores and the disk."""
+    threads = after.threads_since(before, "state")
+    if not threads or not spent.busy_s:
+        return None
+    # On a machine with idle cores, a thread waits for the container's own CPU limit.
+    saturation = min(1.0, spent.busy_s / spent.wall_s / machine_cores)
+    for_core = max(each.waiting_s for each in threads) * saturation * max(0.0, 1 - spent.cpu_s / spent.busy_s)
+    own_bytes = sum(after.io[name] - before.io[name] for name in ("read_bytes", "write_bytes") if after.io)
+    others_disk = max(0.0, 1 - own_bytes / spent.disk_bytes) if after.io and spent.disk_bytes else 0
+    # The machine's wait for the disk may be another program's own, so it counts only for time that the job lost.
+    lost_s = min(spent.wall_s - each.cpu_s - each.waiting_s for each in threads)
+    for_disk = min(spent.io_wait_s, max(0.0, lost_s)) * others_disk
+    return min(1.0, (for_core + for_disk) / spent.wall_s)
 
 
 def subtask_skew(metrics: Mapping[str, float]) -> float | None:
@@ -42,7 +65,7 @@ def subtask_skew(metrics: Mapping[str, float]) -> float | None:
     tasks: dict[str, list[float]] = defaultdict(list)
     for metric, records in metrics.items():
         vertex, _, name = metric.partition("/")
-        if RECORDS_IN.match(name):
+        if _RECORDS_IN.match(name):
             tasks[vertex].append(records)
     least = _IDLE_SHARE * max(map(sum, tasks.values()), default=0)
     parallel = (sorted(records) for records in tasks.values() if len(records) > 1 and sum(records) > least)

@@ -22,7 +22,7 @@ class OperatorCounts:
     entries: int = 0  # RocksDB's estimate, where KEY_COUNT_OPTION is set
 
 
-def is_wanted(metric: str) -> bool:
+def _is_wanted(metric: str) -> bool:
     return MARK in metric or bool(RECORDS.match(metric))
 
 
@@ -31,7 +31,7 @@ def operator_counts(metrics: Mapping[str, float]) -> dict[tuple[str, str], Opera
     sums: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     for metric, value in metrics.items():
         task, _, path = metric.partition("/")
-        if is_wanted(path):
+        if _is_wanted(path):
             own = sums[task, path.split(".")[1]]
             own[path.rpartition(".")[2]] += int(value)
             own["stateful"] += MARK in path

@@ -1,20 +1,15 @@
-"""RocksDB's own counters, through Flink's metrics. Flink refreshes them every 5 s."""
+"""RocksDB's own counters, through Flink's metrics."""
 
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-_ENABLED = (
-    "block-cache-capacity",
-    "block-cache-usage",
-    "live-sst-files-size",
-    "block-cache-hit",
-    "block-cache-miss",
-    "bytes-written",
-    "stall-micros",
-    "compaction-write-bytes",
-)
-ENABLING_OPTIONS = {f"state.backend.rocksdb.metrics.{name}": "true" for name in _ENABLED}
+_PREFIX = "state.backend.rocksdb.metrics."
+_PROPERTIES = ("block-cache-capacity", "block-cache-usage", "live-sst-files-size", "num-running-compactions")
+_TICKERS = ("block-cache-hit", "block-cache-miss", "bytes-written", "stall-micros", "compaction-write-bytes")
+PROPERTY_OPTIONS = {_PREFIX + name: "true" for name in _PROPERTIES}
+# On Flink 2.x these leak native memory at each restart (FLINK-39923), so a soak does without them.
+TICKER_OPTIONS = {_PREFIX + name: "true" for name in _TICKERS}
 MARK = ".rocksdb_"
 
 
@@ -50,19 +45,25 @@ class RocksDbReading:
     def unfilled_bytes(self) -> int:
         return max(0, self.cache_capacity - self.cache_usage)
 
+    @property
+    def is_compacting(self) -> bool:
+        return self.totals.get("num-running-compactions", 0) > 0
+
+    def grown(self, earlier: "RocksDbReading", name: str) -> float | None:
+        """None where the counter is not turned on."""
+        return self.totals[name] - earlier.totals.get(name, 0) if name in self.totals else None
+
     def since(self, earlier: "RocksDbReading") -> dict[str, float | int | None]:
         """The Measurement fields that these two readings give."""
-
-        def grown(name: str) -> float:
-            return self.totals.get(name, 0) - earlier.totals.get(name, 0)
-
-        lookups = grown("block_cache_hit") + grown("block_cache_miss")
+        hits, misses, stall_us, written, compacted = (
+            self.grown(earlier, name)
+            for name in ("block_cache_hit", "block_cache_miss", "stall_micros", "bytes_written", "compact_write_bytes")
+        )
         return {
-            "cache_hit_rate": grown("block_cache_hit") / lookups if lookups else None,
-            "write_stall_s": grown("stall_micros") / 1e6,
-            "written_bytes": int(grown("bytes_written")),
-            "compaction_bytes": int(grown("compact_write_bytes")),
+            "cache_hit_rate": hits / (hits + (misses or 0)) if hits else None,
+            "write_stall_s": stall_us and stall_us / 1e6,
+            "written_bytes": written and int(written),
+            "compaction_bytes": compacted and int(compacted),
             "state_bytes": int(self.totals.get("live-sst-files-size", 0)),
             "block_cache_bytes": self.cache_capacity,
-            "unfilled_cache_bytes": max(0, self.cache_capacity - max(self.cache_usage, earlier.cache_usage)),
         }

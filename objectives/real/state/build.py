@@ -9,7 +9,7 @@ from flink_config.errors import InputError
 from flink_config.sizes import human_size
 from objectives.real.endings import TrialEnded
 from objectives.real.phases.paced_input import PacedInput
-from objectives.real.readings.operators import is_wanted, operator_counts
+from objectives.real.readings.operators import operator_counts
 from objectives.real.running_job import RunningJob
 from objectives.real.state.emptiness import why_empty
 from objectives.runner import ProgressListener
@@ -17,7 +17,6 @@ from objectives.workloads import SqlWorkload
 
 STALL_LIMIT_S = 120.0
 SAVEPOINT_LIMIT_S = 3600.0
-_METRICS_LAG_S = 6.0  # Flink reads RocksDB's figures every 5 s
 _NEAR_ENOUGH, _AIM_WITHIN = 0.2, 0.07
 _PILOT_SHARE, _MOST_GROWTH, _MOST_STEPS = 0.1, 15, 8
 # State that grows by less than this share of what its input would let one expect has levelled off.
@@ -101,14 +100,9 @@ def _event_ms(workload: SqlWorkload, events: int) -> float:
 
 
 def _require_work(running: RunningJob, workload: SqlWorkload, events: int) -> None:
-    def reason() -> str | None:
-        counts = operator_counts(running.metrics(is_wanted)).values()
-        return why_empty(workload.operators, counts, events, _event_ms(workload, events))
-
-    if workload.operators and reason():
-        running.sleep(_METRICS_LAG_S)
-        if cause := reason():
-            raise InputError(f"The job has nothing to measure on this input. {cause}")
+    counts = operator_counts(running.counters().metrics).values()
+    if workload.operators and (cause := why_empty(workload.operators, counts, events, _event_ms(workload, events))):
+        raise InputError(f"The job has nothing to measure on this input. {cause}")
 
 
 def take_savepoint(running: RunningJob) -> str:

@@ -9,7 +9,7 @@ from objectives.workloads.sql.planning.planner import Plan
 from objectives.workloads.sql.planning.script import Script
 from objectives.workloads.sql.query import Query
 from objectives.workloads.sql.query.expressions import Column
-from objectives.workloads.sql.settings import DEFAULT_KEYS, InputSettings
+from objectives.workloads.sql.settings import InputSettings
 from objectives.workloads.sql.tables import Table, column_paths
 
 _MOST_NAMED = 8
@@ -91,7 +91,7 @@ def _about_values(tables: Mapping[str, Table], query: Query, derived: Input, set
         keys = (
             "as many values as the state takes"
             if settings.state_bytes and not settings.keys
-            else f"up to {settings.keys or DEFAULT_KEYS:,} values"
+            else f"up to {settings.keys or settings.default_keys:,} values"
         )
         yield f"Generated keys take {keys}, and a generated string is a short number unless it has a `length`."
     if len(query.scanned) > 1 and all(settings.of(tables[feed].name).weight == 1 for feed in query.scanned):

@@ -21,7 +21,7 @@ from objectives.workloads.sql.data.rows import GENERATED, Derived, Rows
 from objectives.workloads.sql.data.samples import Sample, read_sample
 from objectives.workloads.sql.query import Query
 from objectives.workloads.sql.query.expressions import CASTS, Call, Column, Ref, is_text, parts_of, refs_in
-from objectives.workloads.sql.settings import DEFAULT_KEYS, InputSettings
+from objectives.workloads.sql.settings import InputSettings
 from objectives.workloads.sql.tables import WHOLE, Table
 
 _GENERATED_TEMPLATES = 480  # of a role; they differ only in listed values and in how they meet the conditions
@@ -87,7 +87,7 @@ def derive_input(query: Query, tables: Mapping[str, Table], settings: InputSetti
         templates = _templates(rows, roles[name], samples.get(name), stream.table, settings)
         always_null += [f"{stream.table.name}.{path}" for path in rows.always_null]
         if stream.table.changelog and stream.share:
-            usual = (settings.keys or DEFAULT_KEYS * (not settings.state_bytes), settings.skew)
+            usual = (settings.keys or settings.default_keys * (not settings.state_bytes), settings.skew)
             count, skew = keys.change_keys.get(name, usual)
             shares = settings.of(stream.table.name).change_shares
             changes = Changes(stream.table.changelog == "all", count, feed.power(skew), *shares)
@@ -164,7 +164,7 @@ def _templates(
 def _build_events(query: Query, settings: InputSettings, entry_bytes: int) -> int:
     """With a size of state to reach, this is only the first estimate."""
     windows = [each.window_ms for each in query.operators if each.stateful]
-    events = (settings.keys or DEFAULT_KEYS) * len(query.scanned) / feed.NEW_KEY_SHARE
+    events = (settings.keys or settings.default_keys) * len(query.scanned) / feed.NEW_KEY_SHARE
     if settings.prefill_s:
         events = settings.rate_eps * settings.prefill_s
     elif settings.state_bytes:

@@ -16,7 +16,7 @@ from objectives.workloads.sql.data.key_links import KeyLinks
 from objectives.workloads.sql.data.learning import Learnt, Texture
 from objectives.workloads.sql.query import Query
 from objectives.workloads.sql.query.expressions import Call, Column, Ref, parts_of, refs_in
-from objectives.workloads.sql.settings import DEFAULT_KEYS, ColumnSettings, InputSettings
+from objectives.workloads.sql.settings import ColumnSettings, InputSettings
 from objectives.workloads.sql.tables import TEXT, Table
 
 _EVENTS_A_SEQUENCE = 12  # of one key, for MATCH_RECOGNIZE
@@ -84,7 +84,7 @@ class KeyPlanner:
                 is_endless = apart_ms(self._times, join)[1] == math.inf and not any(join.unique)
                 if is_endless and side[0] in self.parents and side[0].feed != other[0].feed:
                     room[side[0].feed] = max(room.get(side[0].feed, 0), *(self.keys[each].different for each in side))
-        rows = self._settings.keys or DEFAULT_KEYS
+        rows = self._settings.keys or self._settings.default_keys
         return {name: max(_LEAST_WEIGHT, keys / rows) for name, keys in room.items() if keys < rows / _FEW_PARTNERS}
 
     def never_meeting(self) -> Iterator[tuple[Column, Column]]:
@@ -159,7 +159,9 @@ class KeyPlanner:
         streams, settings = self._streams, self._settings
         stated = [next((each.keys for each in self._hints(column) if each.keys), 0) for column in domain]
         usual = settings.keys or (
-            0 if settings.state_bytes and all(streams[each.feed].share for each in domain) else DEFAULT_KEYS
+            0
+            if settings.state_bytes and all(streams[each.feed].share for each in domain)
+            else self._settings.default_keys
         )
         count = max(stated) if all(stated) else usual and max(usual, *stated)
         if changing:  # two keys of a change log must not come out as the same number
@@ -201,7 +203,7 @@ class KeyPlanner:
         rate = (lead.share or 1) / (1 if by_rows else _EVENTS_A_SEQUENCE if sequence_ms else lead.roles)
         keys_a_ms = rate * self._settings.rate_eps / 1000
         span = min(
-            self._settings.keys or DEFAULT_KEYS,
+            self._settings.keys or self._settings.default_keys,
             keys_a_ms * min(span_ms * _INSIDE_THE_BOUND, (sequence_ms or math.inf) / 2),
         )
         choices = {}

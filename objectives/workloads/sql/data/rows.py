@@ -19,7 +19,7 @@ from objectives.workloads.sql.data.samples import parsed_json
 from objectives.workloads.sql.data.values import TIME_FORMS, escaped, literal, time_slot, within
 from objectives.workloads.sql.query.expressions import Column, Literal, Step, number_in
 from objectives.workloads.sql.query.patterns import KEY, regex_example
-from objectives.workloads.sql.settings import DEFAULT_KEYS, ColumnSettings, InputSettings
+from objectives.workloads.sql.settings import ColumnSettings, InputSettings
 from objectives.workloads.sql.tables import STRING, TEXT, DataType, Table
 
 GENERATED = object()  # in place of a sample's value
@@ -227,7 +227,7 @@ class Rows:
             if shunned and not given.chooses_values and max(shunned) < kind.largest:
                 key = replace(key, first=max(shunned) + 1, different=min(key.different, kind.largest - max(shunned)))
         if has_range and not ((wish.low or 0) <= 1 and wish.high is None):
-            count = min(key.different, self._settings.keys or DEFAULT_KEYS)
+            count = min(key.different, self._settings.keys or self._settings.default_keys)
             first = (
                 math.ceil(wish.low)
                 if wish.low is not None
@@ -243,7 +243,7 @@ class Rows:
         draw, skew = salt([column]) + self._element, self._settings.skew if given.skew is None else given.skew
         if given.unique or given.recent:
             return Key(feed.moving(draw, 1, 0, given.recent or 1, skew), kind.largest, 0)
-        count = min(kind.largest, given.keys or self._settings.keys or DEFAULT_KEYS)
+        count = min(kind.largest, given.keys or self._settings.keys or self._settings.default_keys)
         return Key(feed.fixed(draw, 0, max(1, count), skew), max(1, count), int(count > 0))
 
     def _padding(self, kind: DataType, column: Column, shape: str, given: ColumnSettings) -> str:

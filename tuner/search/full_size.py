@@ -1,0 +1,119 @@
+"""Predicts the full size's figures from a miniature's counters.
+
+Each part of the anchor's time is scaled by how the counter behind it differs between the miniature and the twin.
+Memory outside RocksDB's budget does not shrink in a miniature, so headroom comes from the memory model.
+"""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from objectives.job import Job
+from objectives.measurement import Measurement, PerEvent
+from objectives.surrogate.constants import Constants
+from objectives.surrogate.model import predict
+from objectives.surrogate.settings import Settings
+
+_FLOOR_MS = 100.0  # Flink's buffer timeout
+_MOST_LOAD = 0.95  # above it, a window is too short for the queue to grow as its formula says
+# A counter that is nearly zero in both says nothing, whatever its ratio.
+_LEAST_BYTES, _LEAST_PHASE_S = 20.0, 0.01
+
+
+class MemoryChange(NamedTuple):
+    headroom_bytes: int
+    heap_factor: float  # of the share that is in use
+
+
+def memory_change(job: Job, anchor: Measurement, options: Mapping[str, str]) -> MemoryChange:
+    both = predict(job, Settings.of(job, [anchor.options, options]), anchor.rate_eps or 1, Constants.fitted())
+    headroom, heap = both.headroom_bytes, both.heap_after_gc_share
+    return MemoryChange(round(headroom[1] - headroom[0]), float(heap[1] / heap[0]))
+
+
+def at_full_size(job: Job, miniature: Measurement, anchor: Measurement, twin: Measurement) -> Measurement:
+    """The counters are the miniature's measured ones. All other figures are predictions."""
+    memory, sized = memory_change(job, anchor, miniature.options), job.sized_for(miniature.options)
+    figures: dict[str, Any] = {
+        "headroom_bytes": _sum(anchor.headroom_bytes, memory.headroom_bytes),
+        "heap_after_gc_share": _product(anchor.heap_after_gc_share, memory.heap_factor),
+        "gc_time_share": _product(anchor.gc_time_share, memory.heap_factor),
+    }
+    if miniature.outcome == "ok" and miniature.per_event and twin.per_event:
+        figures |= _timings(job, miniature, anchor, twin)
+    predicted = Measurement(
+        source="predicted",
+        outcome=miniature.outcome,
+        detail=miniature.detail,
+        options=miniature.options,
+        overridden=miniature.overridden,
+        container=sized.size,
+        scale=miniature.scale,
+        rate_eps=anchor.rate_eps,
+        per_event=miniature.per_event,
+        collector=sized.collector,
+        flink_version=miniature.flink_version,
+        machine_speed=anchor.machine_speed,  # the timings are those of that machine
+        phases_s=miniature.phases_s,
+        **job.intervals(miniature.options),
+        **figures,
+    )
+    return job.require.judge(predicted)
+
+
+def _timings(job: Job, miniature: Measurement, anchor: Measurement, twin: Measurement) -> dict[str, Any]:
+    own, base = miniature.per_event, twin.per_event
+    assert own and base and anchor.capacity_eps and anchor.rate_eps and anchor.latency_p99_ms is not None
+    speed = (miniature.machine_speed or 1) / (twin.machine_speed or 1)
+    capacity_eps = anchor.capacity_eps / _slowdown(job, anchor, own, base, speed)
+    load = anchor.rate_eps / capacity_eps
+    queue = _queue(load) / _queue(anchor.rate_eps / anchor.capacity_eps)
+    sync = _ratio(*(each.checkpoint_phases_s.get("sync") for each in (miniature, twin)), _LEAST_PHASE_S)
+    intervals = _ratio(miniature.checkpoint_interval_s, twin.checkpoint_interval_s)
+    upload = _ratio(own.uploaded_bytes, base.uploaded_bytes, _LEAST_BYTES) * intervals
+    factors = {"start_delay": queue, "alignment": queue, "sync": sync, "async": upload}
+    phases_s = {name: seconds * factors[name] for name, seconds in anchor.checkpoint_phases_s.items()}
+
+    # Above the floor, an event waits for a checkpoint's flush, and for the events before it.
+    excess_ms = max(0.0, anchor.latency_p99_ms - _FLOOR_MS)
+    flush_ms = min(excess_ms, 1000 * anchor.checkpoint_phases_s.get("sync", 0))
+    backlog_ms = 1000 * max(job.interval_s, job.timing.window_s) * max(0.0, load - 1)
+    waits_ms = flush_ms * sync + (excess_ms - flush_ms) * queue + backlog_ms
+    return {
+        "capacity_eps": capacity_eps,
+        "latency_p99_ms": anchor.latency_p99_ms - excess_ms + waits_ms,
+        "checkpoint_s": _sum(anchor.checkpoint_s, sum(phases_s.values()) - sum(anchor.checkpoint_phases_s.values())),
+        "checkpoint_bytes": round((anchor.checkpoint_bytes or 0) * upload),
+    }
+
+
+def _slowdown(job: Job, anchor: Measurement, own: PerEvent, base: PerEvent, speed: float) -> float:
+    """The time for an event over the anchor's. That is spent computing, on the disk, stalled, or without a core."""
+    full = anchor.per_event
+    assert full and anchor.capacity_eps
+    event_us = 1e6 * job.container.subtasks / anchor.capacity_eps
+    stalled = min(1.0, (full.stall_us or 0) / event_us)
+    computing = min(1 - stalled, (full.task_cpu_us or 0) / event_us)
+    reading = min(1 - stalled - computing, anchor.io_wait_share or 0)
+    return (
+        computing * _ratio(own.task_cpu_us, base.task_cpu_us) * speed
+        + reading * _ratio(own.disk_read_bytes, base.disk_read_bytes, _LEAST_BYTES)
+        + (1 - stalled - computing - reading) * _ratio(own.cpu_us, base.cpu_us) * speed
+        + max(stalled / 10, stalled + ((own.stall_us or 0) - (base.stall_us or 0)) / event_us)
+    )
+
+
+def _queue(load: float) -> float:
+    load = min(load, _MOST_LOAD)
+    return load / (1 - load)
+
+
+def _ratio(own: float | None, base: float | None, least: float = 1e-9) -> float:
+    return 1.0 if own is None or base is None else (own + least) / (base + least)
+
+
+def _sum(value: float | None, change: float) -> float | None:
+    return None if value is None else value + change
+
+
+def _product(value: float | None, factor: float) -> float | None:
+    return None if value is None else value * factor
