@@ -15,12 +15,7 @@ from objectives.requirements import Requirements
 from objectives.workloads import Workload
 from search_spaces.container import Container
 
-# Each checkpoint flushes, and every fourth flush starts a compaction, which the next checkpoint uploads.
-# So many intervals give the same mean wherever in that cycle they start.
-INTERVALS_A_CYCLE = 4
-LEAST_PACED_INTERVALS = 2
 _ASSUMED_INTERVALS_A_WINDOW = 8
-SOAK_SLICES = 12  # each at least one checkpoint interval long
 INTERVAL = "execution.checkpointing.interval"
 MIN_PAUSE = "execution.checkpointing.min-pause"
 

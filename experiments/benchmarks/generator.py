@@ -49,7 +49,7 @@ def cpu_us_an_event(job: Job, *, restored: bool) -> float:
         running.await_deployment()
         running.await_restore(600)
         paced, readings = PacedInput(running.exchange, job.workload.build_events), []
-        paced.release()
+        paced.release(10**15)
         for seconds in (_WARM_UP_S, _MEASURED_S):
             running.sleep(seconds)
             readings.append((running.cluster.cpu_s() or 0, paced.follow().processed))

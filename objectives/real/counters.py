@@ -19,7 +19,8 @@ class Counters:
 
     @classmethod
     def parse(cls, lines: list[str]) -> "Counters":
-        metrics, threads, io = {}, {}, {}
+        metrics: dict[str, float] = {}
+        threads, io = {}, {}
         for kind, *fields in (line.split("\t") for line in lines):
             if kind == "metric":
                 metrics |= dict.fromkeys(fields[1:], float(fields[0]))

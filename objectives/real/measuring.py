@@ -7,10 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from flink_config import keys
-from flink_config.options import effective
-from flink_config.sizes import MIB, parse_size
-from objectives.job import INTERVALS_A_CYCLE, LEAST_PACED_INTERVALS
+from flink_config.sizes import MIB
+from objectives import schedule
 from objectives.real.endings import TrialEnded
 from objectives.real.phases import Phases
 from objectives.real.phases.generated_input import GeneratedPhases
@@ -21,7 +19,6 @@ from objectives.real.readings.operators import operator_loads
 from objectives.real.readings.per_event import Reading, per_event
 from objectives.real.readings.read_back import read_back
 from objectives.real.readings.rocksdb_metrics import RocksDbReading
-from objectives.real.schedule import MOST_WARM_UP_INTERVALS, cache_is_steady, intervals_a_cycle
 from objectives.real.trial import Steps, Trial
 from objectives.request import TrialRequest
 from objectives.workloads import SqlWorkload
@@ -52,7 +49,7 @@ class Measuring:
             **job.intervals(trial.options, self.checkpoints.interval_s),
         }
         self._fullest_bytes = 0
-        self._cycle = INTERVALS_A_CYCLE
+        self._cycle = 1  # in intervals; a soak cannot count it, and is long anyway
         self._spent = Clocks()  # in the measured slices alone, since another TaskManager may run between them
 
     def steps(self) -> Steps:
@@ -99,26 +96,19 @@ class Measuring:
             unthrottled.unlink(missing_ok=True)
             readings.append(self.read())
             latest = readings[-1].rocksdb
-            self._cycle = self._intervals_a_cycle(latest.grown(readings[0].rocksdb, "bytes_written"), intervals)
-            steady = cache_is_steady([each.rocksdb.cache_usage for each in readings], latest.cache_capacity)
-            # A miniature's intervals are short, and the compiler needs some of them.
-            wanted = min(self._cycle, MOST_WARM_UP_INTERVALS) if scale == 1 else MOST_WARM_UP_INTERVALS
+            if (written_bytes := latest.grown(readings[0].rocksdb, "bytes_written")) is not None:
+                self._cycle = schedule.cycle_of(trial.job, trial.options, written_bytes / intervals)
+            steady = schedule.cache_is_steady([each.rocksdb.cache_usage for each in readings], latest.cache_capacity)
+            wanted = schedule.warm_up_intervals(self._cycle, scale)
             long_enough = round(intervals, 2) >= wanted and seconds >= trial.job.timing.warmup_s / scale
             if long_enough and (steady or len(readings) > _MOST_WARM_UP_SLICES):
                 break
         self.figures["room_bytes"] = running.cluster.room_bytes()
 
-    def _intervals_a_cycle(self, written_bytes: float | None, intervals: float) -> int:
-        if written_bytes is None:  # a soak, which is long anyway
-            return 1
-        job = self._trial.job
-        buffer_bytes = parse_size(effective(job.in_force(self._trial.options), keys.WRITE_BUFFER_SIZE) or "")
-        return intervals_a_cycle(written_bytes / intervals, buffer_bytes * job.container.subtasks)
-
     def _burst(self, phases: GeneratedPhases, intervals: int, completed: list[dict[str, Any]]) -> Steps:
         request, slices, seconds = self._request, 0, 0.0
-        least = INTERVALS_A_CYCLE if request.scale > 1 else 2 if request.kind == "capacity" else 1
-        while slices < max(least, self._cycle) or seconds < self._trial.job.timing.burst_s / request.scale:
+        least = schedule.burst_slices(self._cycle, request.scale, request.kind)
+        while slices < least or seconds < self._trial.job.timing.burst_s / request.scale:
             yield "burst"
             self._trial.enter("burst")
             with self.slice(completed):
@@ -127,7 +117,7 @@ class Measuring:
 
     def _window(self, completed: list[dict[str, Any]]) -> Steps:
         intervals = self._trial.job.timing.intervals_a_window(self.checkpoints.interval_s)
-        wanted = max(LEAST_PACED_INTERVALS, self._cycle)
+        wanted = schedule.window_intervals(self._cycle)
         for _ in range(_MOST_WINDOWS * math.ceil(wanted / intervals)):
             yield "window"
             self._trial.enter("window")

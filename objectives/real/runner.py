@@ -26,13 +26,12 @@ from objectives.real.trial import Run, Steps, Trial
 from objectives.real.turns import alone, in_turns
 from objectives.request import TrialRequest
 from objectives.runner import PhaseListener, ProgressListener
+from objectives.schedule import DISK_A_STATE_BYTE
 from objectives.workloads import SqlWorkload
 from objectives.workloads.ttl import options_with_ttl, workload_with_ttl
 from search_spaces.container import Container
 
 _BESIDE_A_TASKMANAGER_BYTES = GIB  # its JobManager, and a part of the tuner
-# RocksDB's files reach twice the state before they are compacted, and so do their checkpoints.
-DISK_A_STATE_BYTE = 4.0
 
 
 @dataclass(frozen=True)
@@ -92,10 +91,8 @@ class RealRunner:
         disk_bytes = len(requests) * DISK_A_STATE_BYTE * job.workload.profile.state_bytes
         self._home.mkdir(parents=True, exist_ok=True)
         return (
-            all(
-                isinstance(each.job.workload, SqlWorkload) and (each.kind, each.scale) == ("trial", 1)
-                for each in requests
-            )
+            isinstance(job.workload, SqlWorkload)
+            and all((each.kind, each.scale) == ("trial", 1) for each in requests)
             and memory_bytes <= self.site_for(job).memory_bytes
             and disk_bytes <= shutil.disk_usage(self._home).free
         )

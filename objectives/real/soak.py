@@ -5,7 +5,6 @@ import statistics
 import time
 from typing import Any
 
-from objectives.job import LEAST_PACED_INTERVALS, SOAK_SLICES
 from objectives.measurement import Soak
 from objectives.real.endings import TrialEnded
 from objectives.real.measuring import Measuring
@@ -13,6 +12,7 @@ from objectives.real.readings.checkpoints import Checkpoints
 from objectives.real.readings.leak import is_climbing, memory_growth_bytes, suspected_growth_bytes
 from objectives.real.running_job import RunningJob
 from objectives.real.trial import Steps, Trial
+from objectives.schedule import LEAST_PACED_INTERVALS, SOAK_SLICES
 
 _SLICES_BEFORE_RESTART = 3
 # Caches and the compiler fill again in the first slices after the restart, so only these count for growth.

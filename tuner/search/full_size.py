@@ -67,7 +67,7 @@ def _timings(job: Job, miniature: Measurement, anchor: Measurement, twin: Measur
     capacity_eps = anchor.capacity_eps / _slowdown(job, anchor, own, base, speed)
     load = anchor.rate_eps / capacity_eps
     queue = _queue(load) / _queue(anchor.rate_eps / anchor.capacity_eps)
-    sync = _ratio(*(each.checkpoint_phases_s.get("sync") for each in (miniature, twin)), _LEAST_PHASE_S)
+    sync = _ratio(miniature.checkpoint_phases_s.get("sync"), twin.checkpoint_phases_s.get("sync"), _LEAST_PHASE_S)
     intervals = _ratio(miniature.checkpoint_interval_s, twin.checkpoint_interval_s)
     upload = _ratio(own.uploaded_bytes, base.uploaded_bytes, _LEAST_BYTES) * intervals
     factors = {"start_delay": queue, "alignment": queue, "sync": sync, "async": upload}

@@ -1,30 +1,21 @@
-"""Estimates the time and the disk that a study will take, without starting anything.
-
-The speeds are round figures from the trials in experiments/records, which ran on two cores.
-"""
+"""Estimates the time and the disk that a study will take, without starting anything."""
 
 import math
 from dataclasses import dataclass
 
-from flink_config.sizes import MIB, human_size
-from objectives.job import SOAK_SLICES, Job, Timing
-from objectives.workloads import ProgramWorkload
-from tuner.experiment import Experiment
+from flink_config.sizes import human_size
+from objectives.schedule import DISK_A_STATE_BYTE
+from tuner.experiment import DEFAULT_RATE, Experiment
 from tuner.experiment.schema import ConfirmSection
 from tuner.experiment.stand_in import is_stand_in
 from tuner.experiment.units import Share
 from tuner.result.figure_text import duration
+from tuner.study.durations import Durations, build_s, state_bytes, usual_capacity_eps
 
 MOST_PROBES = 5
-_USUAL_PAIRS = 6
-_START_S = 13.0  # to start Flink and to remove it
-_BETWEEN_PHASES_S = 4.0
-_SAVEPOINT_BYTES_PER_S = 40 * MIB  # written or restored
-_BUILD_EPS = 15_000
+_USUAL_PAIRS = 3
 _PREDICTION_S = 0.1
-# A savepoint is a little larger than its entries. Beside it, RocksDB's files and their checkpoints each reach
-# up to twice the state before they are compacted.
-_SAVEPOINT_FACTOR, _TRIAL_FACTOR = 1.1, 4.0
+_SAVEPOINT_FACTOR = 1.1  # a savepoint is a little larger than its entries
 
 
 @dataclass(frozen=True)
@@ -76,70 +67,42 @@ def estimate(experiment: Experiment, done: Done | None = None) -> Estimate:
         predictions = ((f"Predicting {counted}", trials * _PREDICTION_S),) if trials else ()
         return Estimate(predictions, 0, budget_s, bool(done.trials))
 
-    each_s, parts = done.trial_s or trial_s(job, job.timing), []
+    durations, parts = _durations(experiment), []
+    scale = spec.measure.scale or durations.scale
+    each_s = done.trial_s or durations.trial_s(scale)
     rate_is_measured = isinstance(experiment.rate, Share)
     if not (done.trials or (rate_is_measured and done.has_rate)):
-        parts.append(("Building the state, unless an earlier run has left it", build_s(job)))
+        built_s = build_s(job) + (scale > 1) * build_s(job, scale)
+        parts.append(("Building the state, unless an earlier run has left it", built_s))
     if rate_is_measured and not done.has_rate:
-        parts.append(("Measuring the capacity of today's settings", capacity_s(job)))
-    if trials:
+        parts.append(("Measuring the capacity of today's settings", durations.capacity_run_s))
+    if scale > 1 and trials and not done.trials:
+        parts.append(("Today's settings at full size", durations.trial_s()))
+        if trials > 1:
+            counted = f"{trials - 1} miniature{'s' * (trials != 2)} at 1/{scale} of the size"
+            parts.append((f"{counted}, each of {duration(each_s)}", (trials - 1) * each_s))
+    elif trials:
         parts.append((f"{counted} of {duration(each_s)}", trials * each_s))
     # There is something to confirm once a second setting has run, and again after any new trial.
     if spec.confirm and done.trials + trials > 1 and (trials or not done.confirmed) and not is_stand_in(experiment):
         usual_s = durations_s(experiment, spec.confirm, each_s, done.rerun_pairs)[0]
         parts.append(("Reruns and a soak, if a trial promises a gain (longer if the gain is unclear)", usual_s))
-    disk_bytes = round((_SAVEPOINT_FACTOR + _TRIAL_FACTOR) * _state_bytes(job))
+    disk_bytes = round((_SAVEPOINT_FACTOR + DISK_A_STATE_BYTE) * state_bytes(job))
     return Estimate(tuple(parts), disk_bytes, budget_s, bool(done.trials))
 
 
-def _state_bytes(job: Job) -> int:
-    workload = job.workload
-    if isinstance(workload, ProgramWorkload) and workload.savepoint:
-        return sum(file.stat().st_size for file in workload.savepoint.iterdir())
-    return workload.profile.state_bytes
-
-
-def launch_s(job: Job) -> float:
-    """Starting Flink, restoring or saving the whole state, and cleaning up."""
-    return _START_S + _state_bytes(job) / _SAVEPOINT_BYTES_PER_S
-
-
-def build_s(job: Job) -> float:
-    workload = job.workload
-    if isinstance(workload, ProgramWorkload):
-        return launch_s(job) * (2 if workload.savepoint else 1) + workload.prefill_s
-    return launch_s(job) + workload.build_events / _BUILD_EPS
-
-
-def capacity_s(job: Job) -> float:
-    return launch_s(job) + job.timing.warmup_s + job.timing.burst_s
-
-
-def trial_s(job: Job, timing: Timing) -> float:
-    burst_s = 0 if isinstance(job.workload, ProgramWorkload) else timing.burst_s
-    # The warm-up does not end before the first checkpoint.
-    warmup_s = max(timing.warmup_s, job.interval_s / 2)
-    return launch_s(job) + warmup_s + timing.window_s + burst_s + _BETWEEN_PHASES_S
-
-
-def pair_s(job: Job) -> float:
-    return 2 * trial_s(job, job.timing)
-
-
-def soak_s(job: Job, asked_s: float, overhead_s: float) -> float:
-    """`overhead_s` is what a trial takes besides its window. The restart takes about as long again."""
-    return 2 * overhead_s + max(asked_s, SOAK_SLICES * job.interval_s)
+def _durations(experiment: Experiment, longest_interval_s: float | None = None) -> Durations:
+    rate, capacity_eps = experiment.rate or DEFAULT_RATE, usual_capacity_eps(experiment.job)
+    rate_eps = rate.fraction * capacity_eps if isinstance(rate, Share) else rate
+    return Durations(experiment.job.with_longest_interval(longest_interval_s), rate_eps, capacity_eps)
 
 
 def durations_s(
     experiment: Experiment, plan: ConfirmSection, search_trial_s: float, pairs_done: int = 0
 ) -> tuple[float, float]:
     """Of what is left of a usual confirmation, and of its longest step that cannot be resumed."""
-    job = experiment.job
-    slow = job.with_longest_interval(plan.interval)
-    overhead_s = max(0.0, search_trial_s - job.timing.window_s)
-    pair_s = 2 * (overhead_s + slow.timing.window_s + slow.interval_s / 2)
-    last_s = soak_s(slow, plan.soak, overhead_s)
+    durations = _durations(experiment, plan.interval)
+    pair_s, last_s = durations.pair_s, durations.soak_s(plan.soak)
     probes_s = 0 if pairs_done else MOST_PROBES * search_trial_s
     pairs = max(1, min(plan.pairs, _USUAL_PAIRS) - pairs_done)
     return probes_s + pairs * pair_s + last_s, max(pair_s, last_s)

@@ -87,8 +87,9 @@ class Study:
 
     @property
     def trial_s(self) -> float:
-        """How long the longest recent trial took."""
-        return max((sum(entry.phases_s.values()) for entry in self.handle.entries[-50:]), default=0.0)
+        """How long the longest recent trial of the latest one's scale took."""
+        recent = self.handle.entries[-50:]
+        return max((sum(each.phases_s.values()) for each in recent if each.scale == recent[-1].scale), default=0.0)
 
     def search(self, trials: int, has_time: Callable[[], bool]) -> Iterator[Entry]:
         """Ends when all workers together have `trials`, or time is up. The first baseline is always begun."""

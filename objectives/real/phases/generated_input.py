@@ -14,10 +14,9 @@ from objectives.real.phases.paced_input import PacedInput, Segment
 from objectives.real.readings.checkpoints import Checkpoints
 from objectives.real.running_job import RunningJob
 from objectives.request import TrialRequest
+from objectives.schedule import LEAST_SLICE_S
 
 _LEAST_GRACE_S = 3.0
-# The last events of a slice wait up to 100 ms in Flink's buffers, which would weigh too much in a shorter one.
-_LEAST_SLICE_S = 2.0
 _CHECKPOINT_AT = 0.05  # of an interval, so that it has ended when the slice does
 _FIRST_GUESS_EPS = 100.0
 _STALL_LIMIT_S = 120.0
@@ -50,7 +49,7 @@ class GeneratedPhases(Phases):
         """Above one, the load is so light that an unpaced slice has fewer checkpoints than production would take."""
         if self._request.scale > 1:
             return 1
-        return math.ceil(_LEAST_SLICE_S * self._throughput_eps / self._interval_events)
+        return math.ceil(LEAST_SLICE_S * self._throughput_eps / self._interval_events)
 
     def events(self, counters: Counters) -> float:
         return self._paced.segment.last
