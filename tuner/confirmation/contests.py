@@ -6,10 +6,13 @@ from dataclasses import dataclass
 
 from objectives.measurement import Measurement, Outcome
 from objectives.requirements import Requirements
+from tuner.confirmation.feasibility import feasibility, may_miss_by_chance
 from tuner.confirmation.repeats import is_own_failure
-from tuner.confirmation.ruling import rule, rule_on_soak
+from tuner.confirmation.ruling import claims, rule, rule_on_soak
+from tuner.experiment.schema import LEAST_PAIRS
 from tuner.records.confirmation import (
     WINNING,
+    Basis,
     Confirmation,
     Contest,
     Finalist,
@@ -21,7 +24,7 @@ from tuner.records.confirmation import (
 )
 from tuner.records.context import Verdict
 from tuner.records.failures import Failure, failures_in
-from tuner.records.machine_speed import died
+from tuner.records.machine_speed import died, failed_for_memory, is_crowded
 from tuner.records.setting import Setting
 
 _MATCHED = ("no_gain", "gives_up")
@@ -84,6 +87,7 @@ class _Bracket:
 
     def play(self) -> None:
         for contest in self.contests:
+            contest.basis = self._basis(contest)
             if self._has_failed(contest):
                 contest.ruling = "infeasible"
         self._strike_out()
@@ -108,8 +112,26 @@ class _Bracket:
         if contest and contest.ruling in (*WINNING, "climbing"):
             return "unconfirmed" if contest.ruling == "climbing" else "change"
         # A finalist that met the requirements and was no better shows that the baseline only sits on a bound.
-        matched = any(each.ruling in _MATCHED for each in confirmation.against_baseline)
-        return "infeasible" if self.baseline_deaths or (unsafe(baseline_runs) and not matched) else "keep"
+        matched = any(
+            each.ruling in _MATCHED and feasibility([p.finalist for p in each.pairs], confirmation.pairs) == "meets"
+            for each in confirmation.against_baseline
+        )
+        judged = [m for m in baseline_runs if failed_for_memory(m) or not is_crowded(m)]
+        return "infeasible" if self.baseline_deaths or (judged and unsafe(judged) and not matched) else "keep"
+
+    def _basis(self, contest: Contest) -> Basis | None:
+        if len(contest.pairs) < LEAST_PAIRS:
+            return None
+        most_pairs = self.confirmation.pairs
+        claim = claims(contest.pairs, self.confirmation.prefer, self.terms.require.limit_bytes, most_pairs)[0]
+        return Basis(
+            most_pairs=most_pairs,
+            figure=claim.figure.name,
+            margin=claim.margin,
+            kept=[name for name in claim.kept if name not in claim.not_kept],
+            not_kept=claim.not_kept,
+            rival_may_miss_by_chance=may_miss_by_chance([pair.rival for pair in contest.pairs], most_pairs),
+        )
 
     def _queue(self) -> list[Finalist]:
         """Orders the finalists for comparison with the baseline. The standing advice goes first unless it is beaten."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 
 from objectives.measurement import Measurement
-from tuner.confirmation.ruling import Gain
+from tuner.confirmation.gains import Gain
 from tuner.records.confirmation import Contest
 from tuner.records.figures import FIGURES, SHOWN, Figure
 
@@ -20,13 +20,16 @@ class Spread(BaseModel):
 
 
 class Compared(BaseModel):
-    """`change` is a share of the baseline's figure, and for headroom of the limit. It is the mean over the pairs."""
+    """`change` is a share of the baseline's figure, and for headroom of the limit.
+
+    It is the mean over the pairs. In the figure whose gain ended them, it is corrected for the luck of that stop.
+    """
 
     figure: str
     before: Spread | None
     after: Spread | None
     change: float | None
-    interval: tuple[float, float] | None  # 95%
+    interval: tuple[float, float] | None  # 95%, wherever the pairs stopped
 
     @property
     def cells(self) -> tuple[str, str, str, str]:
@@ -56,16 +59,17 @@ def comparison(contest: Contest, limit_bytes: int) -> list[Compared]:
     def change(figure: Figure, gain: float) -> float:
         return figure.share(figure.sign * gain)
 
-    rows = []
+    basis, rows = contest.basis, []
     for figure in SHOWN:
-        gain = Gain.of(contest.pairs, figure, limit_bytes)
-        ends = sorted(change(figure, gain.bound(quantile)) for quantile in (0.025, 0.975)) if gain else None
+        gain = Gain.of(contest.pairs, figure, limit_bytes, basis.most_pairs if basis else None)
+        ends = sorted(change(figure, end) for end in (gain.low(), gain.high())) if gain else None
+        decided = basis is not None and basis.figure == figure.name and contest.ruling != "rescues"
         rows.append(
             Compared(
                 figure=figure.name,
                 before=spread([pair.rival for pair in contest.pairs], figure.field),
                 after=spread([pair.finalist for pair in contest.pairs], figure.field),
-                change=change(figure, gain.mean) if gain else None,
+                change=change(figure, gain.without_luck() if decided else gain.mean) if gain else None,
                 interval=(ends[0], ends[1]) if ends else None,
             )
         )

@@ -15,7 +15,15 @@ from tuner.records.setting import Setting
 from tuner.records.trial import Entry
 
 Ruling = Literal[
-    "better", "rescues", "no_gain", "gives_up", "infeasible", "failed_soak", "climbing", "failed_elsewhere"
+    "better",
+    "rescues",
+    "no_gain",
+    "gives_up",
+    "borderline",
+    "infeasible",
+    "failed_soak",
+    "climbing",
+    "failed_elsewhere",
 ]
 Rival = Literal["baseline", "standing", "rescuer"]
 WINNING = ("better", "rescues")
@@ -37,6 +45,17 @@ class Pair(BaseModel):
     finalist_first: bool
 
 
+class Basis(BaseModel):
+    """What a contest's ruling rests on, besides its pairs."""
+
+    most_pairs: int  # its intervals hold wherever up to this number the pairs stopped
+    figure: str  # in which the finalist had to gain: the preferred one, unless latency was tied
+    margin: float  # the loss, as a share, that had to be ruled out in the figures that are kept
+    kept: list[str]
+    not_kept: list[str]
+    rival_may_miss_by_chance: bool
+
+
 class Contest(BaseModel):
     finalist: Finalist
     rival: Rival
@@ -44,7 +63,8 @@ class Contest(BaseModel):
     pairs: list[Pair] = []
     soak: StoredMeasurement | None = None
     ruling: Ruling | None = None
-    # Repeated because of the machine's speed. Their figures are not compared, but a failure in them can still count.
+    basis: Basis | None = None  # None before the first look, and in a contest that release 0.1.0 ruled
+    # Repeated because of the machine. Their figures are not compared, but a failure in them can still count.
     set_aside: list[Pair] = []
     soaks_set_aside: list[StoredMeasurement] = []
 
@@ -59,7 +79,8 @@ class Contest(BaseModel):
     @property
     def rival_is_unsafe(self) -> bool:
         compared = [pair.rival for pair in self.pairs]
-        return any(map(died, self.rival_runs)) or (len(compared) >= LEAST_PAIRS and unsafe(compared))
+        by_chance = self.basis is not None and self.basis.rival_may_miss_by_chance
+        return any(map(died, self.rival_runs)) or (len(compared) >= LEAST_PAIRS and unsafe(compared) and not by_chance)
 
 
 class Confirmation(BaseModel):

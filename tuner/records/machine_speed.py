@@ -1,4 +1,4 @@
-"""Keeps a change in the machine's speed from passing for a setting's effect."""
+"""Keeps a change in the machine's speed, or other programs on it, from passing for a setting's effect."""
 
 from collections.abc import Sequence
 
@@ -8,6 +8,8 @@ from tuner.records.trial import Entry
 
 # Tighter than this, the probe's own scatter (docs/measurements.md) would leave few trials to compare.
 LIKE_SPEED = 1.1
+# The share of its time that a run may wait for a core or a disk which other programs are using.
+CROWDED = 0.15
 _INDIFFERENT_TO_SPEED = {name for name, figure in FIGURES.items() if figure.exhausted is not None}
 
 
@@ -36,12 +38,17 @@ def failed_for_memory(m: Measurement) -> bool:
     return died(m) or not _INDIFFERENT_TO_SPEED.isdisjoint(m.missed)
 
 
+def is_crowded(m: Measurement) -> bool:
+    """Its timings are then no evidence for or against its setting. A lack of memory still is."""
+    return (m.crowded_share or 0) > CROWDED
+
+
 def is_slower(m: Measurement, speed: float | None) -> bool:
-    return bool(speed and m.machine_speed and m.machine_speed * LIKE_SPEED < speed)
+    return is_crowded(m) or bool(speed and m.machine_speed and m.machine_speed * LIKE_SPEED < speed)
 
 
 def failed_while_slow(m: Measurement, usual: float | None) -> bool:
-    """Whether a machine at its usual speed might have made `m` feasible."""
+    """Whether a machine at its usual speed, with no other load, might have made `m` feasible."""
     return not m.feasible and is_slower(m, usual) and not failed_for_memory(m)
 
 
@@ -57,13 +64,17 @@ def needs_baseline(entries: Sequence[Entry], hardware: str | None) -> bool:
 
 def comparable(entries: Sequence[Entry]) -> tuple[Entry, list[Entry]]:
     """The baseline trial that has the most feasible trials at its speed, and all trials at that speed."""
-    candidates = [entry for entry in entries if not entry.is_baseline and not entry.slowed]
+    candidates = [entry for entry in entries if not entry.is_baseline and not _is_spoilt(entry)]
     groups = [
         (baseline, [baseline, *(entry for entry in candidates if like_speed(entry, baseline))])
         for baseline in entries
         if baseline.is_baseline
     ]
-    return max(groups, key=lambda group: (not group[0].slowed, sum(e.feasible for e in group[1]), len(group[1])))
+    return max(groups, key=lambda group: (not _is_spoilt(group[0]), sum(e.feasible for e in group[1]), len(group[1])))
+
+
+def _is_spoilt(entry: Entry) -> bool:
+    return entry.slowed or (is_crowded(entry) and not failed_for_memory(entry))
 
 
 def largest_group(entries: Sequence[Entry]) -> list[Entry]:

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from flink_config.sizes import human_size
-from objectives.measurement import Measurement
+from objectives.measurement import Measurement, Soak
 from objectives.runner import RunnerName
 from search_spaces.container import Container
 from tuner.records.confirmation import Contest
 from tuner.records.context import Context
+from tuner.records.machine_speed import CROWDED, is_crowded
 from tuner.records.what_ran import size_text
 
 
@@ -21,13 +22,19 @@ def measurement_notes(trials: Sequence[Measurement], runner: RunnerName) -> Iter
             if rooms
             else "The local runner has the host's page cache, which a container does not. Confirm with --runner docker."
         )
+    if crowded := [m.crowded_share or 0 for m in trials if is_crowded(m)]:
+        yield (
+            f"In {len(crowded)} of {len(trials)} trials, the job waited up to {max(crowded):.0%} of its time for a core"
+            f" or the disk that other programs were using. Above {CROWDED:.0%}, timings are no evidence for or against"
+            " a setting. Stop those programs, or use another machine."
+        )
     first = next((m for m in trials if m.checkpoint_interval_s), None)
     if first and first.checkpoint_interval_s != (production_s := first.production_interval_s):
         instead = f"shortened from {production_s:g} s" if production_s else "the baseline sets no interval"
         yield (
             f"In single trials, checkpoints ran every {first.checkpoint_interval_s:.3g} s ({instead}). A short interval"
             " means more compaction, less capacity and emptier write buffers, which hides their knobs."
-            " A longer measure.window lengthens it."
+            + ("" if production_s else " A longer measure.window lengthens it.")
         )
     if any(m.latency_basis == "flink_markers" for m in trials):
         yield (
@@ -56,14 +63,22 @@ def scaling_note(container: Container, production: Container) -> Iterator[str]:
         )
 
 
+def _unseen_leak(soak: Soak) -> str:
+    if soak.climbing:
+        return ""
+    if soak.visible_leak_bytes_per_h is None:
+        return " That does not rule out a leak: this soak did not record how small a one it could see."
+    return f" A leak of under {human_size(soak.visible_leak_bytes_per_h)} an hour could have gone unseen."
+
+
 def not_tested(context: Context, contest: Contest | None) -> Iterator[str]:
     """`contest` is that of the advised change, if it had one."""
     soak = contest and contest.soak and contest.soak.soak
     if not soak:
         yield "A restart, and memory over more than one short trial: there was no soak."
     else:
-        rise = f"it rose by {human_size(soak.growth_bytes)}" if soak.growth_bytes else "it showed no steady rise"
-        yield f"Memory beyond {soak.seconds / 60:.3g} min. Toward the soak's end {rise}."
+        rise = f"it rose by {human_size(soak.growth_bytes)}" if soak.growth_bytes else "no steady rise was seen"
+        yield f"Memory beyond {soak.seconds / 60:.3g} min. Toward the soak's end {rise}.{_unseen_leak(soak)}"
         if soak.restart_s is None:
             yield "A restart: the job's code sets its own checkpoint storage, or tolerates a failed checkpoint."
         if soak.catch_up_s is None:

@@ -8,13 +8,16 @@ from flink_config.secrets import redact_options
 from flink_config.sizes import human_size
 from objectives.measurement import OUT_OF_MEMORY, Measurement
 from objectives.requirements import Requirements
+from tuner.confirmation import no_worse, repeats
 from tuner.confirmation.evidence import Compared, comparison
+from tuner.confirmation.ties import latency_is_tied
 from tuner.experiment.schema import Preference
 from tuner.records import machine_speed
 from tuner.records.confirmation import Confirmation, Contest, failed_outright, typical
 from tuner.records.context import Context
 from tuner.records.failures import Failure
 from tuner.records.figures import FIGURES
+from tuner.records.latency_floor import at_latency_floor
 from tuner.records.setting import Setting
 from tuner.records.trial import Entry
 from tuner.result import figure_text
@@ -67,8 +70,9 @@ def gain(contest: Contest, prefer: Preference, limit_bytes: int) -> str:
             f"{FIGURES[row.figure].title} {row.change_text.partition(' (')[0]}" for row in _costs(contest, limit_bytes)
         )
         return ", ".join([f"fixes {fixed}", *costs])
-    row = next(row for row in comparison(contest, limit_bytes) if row.figure == prefer)
-    return f"{FIGURES[prefer].title} {row.change_text.partition(' (')[0]}"
+    name = contest.basis.figure if contest.basis else prefer
+    row = next(row for row in comparison(contest, limit_bytes) if row.figure == name)
+    return f"{FIGURES[name].title} {row.change_text.partition(' (')[0]}"
 
 
 def _costs(contest: Contest, limit_bytes: int) -> list[Compared]:
@@ -137,7 +141,9 @@ def confirmed_headline(confirmation: Confirmation, require: Requirements) -> str
 def _fate(contest: Contest, prefer: Preference, require: Requirements) -> str:
     pairs, soak = f"{len(contest.pairs)} pairs of reruns", contest.soak
     rows = {row.figure: row for row in comparison(contest, require.limit_bytes)}
-    effect = f"changed {FIGURES[prefer].title} by {rows[prefer].change_text} in {pairs}"
+    name = contest.basis.figure if contest.basis else prefer
+    tie = "tied in p99 latency, at Flink's buffer timeout, and " if name != prefer else ""
+    effect = f"{tie}changed {FIGURES[name].title} by {rows[name].change_text} in {pairs}"
     passed = f", and passed a soak of {soak.soak.seconds / 60:.3g} min" if soak and soak.soak else ""
     if contest.ruling == "rescues":
         failures = sum(not pair.rival.feasible for pair in contest.pairs)
@@ -166,8 +172,13 @@ def _fate(contest: Contest, prefer: Preference, require: Requirements) -> str:
         growth = human_size(soak.soak.growth_bytes)
         return f"won {pairs}, but are unproven: memory was still climbing at the end of the soak, by {growth}"
     if contest.ruling == "gives_up":
-        kept = " and ".join(f"{FIGURES[n].title} by {rows[n].change_text}" for n in FIGURES[prefer].keeps)
-        return f"{effect}, but {kept}"
+        names = contest.basis.not_kept if contest.basis else FIGURES[prefer].keeps
+        kept = " and ".join(f"{FIGURES[n].title} by {rows[n].change_text}" for n in names)
+        return f"{effect}, but {kept}" + (", which is not shown to be no worse" if contest.basis else "")
+    if contest.ruling == "borderline":
+        missed = [pair.finalist.missed for pair in contest.pairs if pair.finalist.missed]
+        names = sorted({each for one in missed for each in one})
+        return f"{effect}, but is not shown to meet the required {' and '.join(names)}: it missed in {len(missed)}"
     return effect + (passed if contest.ruling == "better" else ", which is no clear gain")
 
 
@@ -188,6 +199,7 @@ def confirmation_notes(confirmation: Confirmation, require: Requirements, trials
             pair.rival.outcome for pair in contest.pairs if pair.rival.outcome != "ok"
         ).items():
             yield f"{count} of {len(contest.pairs)} reruns of today's settings ended in {outcome}."
+        yield from _basis_notes(contest, confirmation.prefer)
     for contest in confirmation.contests:
         who = "The earlier recommendation" if contest.finalist.trial is None else f"Trial {contest.finalist.trial}"
         against = _RIVALS[contest.rival]
@@ -195,8 +207,10 @@ def confirmation_notes(confirmation: Confirmation, require: Requirements, trials
             failed = (
                 sum(not getattr(pair, side).feasible for pair in contest.set_aside) for side in ("finalist", "rival")
             )
+            crowded = sum(map(repeats.was_crowded, contest.set_aside))
+            causes = ["the machine's speed"] * (crowded < count) + ["other programs on the machine"] * (crowded > 0)
             yield (
-                f"{who}, against {against}: the machine's speed spoilt {count} pair{'s' * (count > 1)}, whose"
+                f"{who}, against {against}: {' and '.join(causes)} spoilt {count} pair{'s' * (count > 1)}, whose"
                 f" figures are not compared. There the finalist failed in {next(failed)}"
                 f" and its rival in {next(failed)}."
             )
@@ -205,6 +219,20 @@ def confirmation_notes(confirmation: Confirmation, require: Requirements, trials
         elif contest.finalist.reverted:
             keys = ", ".join(map(figure_text.short_key, contest.finalist.reverted))
             yield f"{who} was rerun without the changes that are predicted to make no difference: {keys}."
+
+
+def _basis_notes(contest: Contest, prefer: Preference) -> Iterator[str]:
+    if latency_is_tied(contest.pairs):
+        decided = " Capacity and checkpoint time decide." if contest.basis and contest.basis.figure != prefer else ""
+        yield f"On both sides, p99 latency is at Flink's buffer timeout, which no RocksDB setting lowers.{decided}"
+    elif sum(at_latency_floor(pair.finalist) for pair in contest.pairs) > len(contest.pairs) / 2:
+        yield "The finalist's p99 latency is down to Flink's buffer timeout (execution.buffer-timeout.interval)."
+    if contest.basis and contest.basis.kept and contest.ruling == "better":
+        titles = " and ".join(FIGURES[name].title for name in contest.basis.kept)
+        yield (
+            f"A loss of {contest.basis.margin:.0%} or more in {titles} is ruled out, with"
+            f" {1 - no_worse.ERROR_RATE:.0%} confidence. A smaller one is not."
+        )
 
 
 def _causes(m: Measurement) -> list[str]:
@@ -235,7 +263,8 @@ def study_notes(context: Context, entries: Sequence[Entry], strays: Sequence[int
     if len(machines) > 1:
         tally = "; ".join(f"{count} on {name}" for name, count in machines.items())
         yield f"Trials ran on unlike hardware ({tally}). The Pareto set holds those of one kind."
-    if strays:
+    crowded = [entry.number for entry in entries if machine_speed.is_crowded(entry)]
+    if strays := [number for number in strays if number not in crowded]:
         cause = "speed or hardware" if len(machines) > 1 else "speed"
         yield f"The machine's {cause} changed, so these trials are not compared: {', '.join(map(str, strays))}."
     ran = next((entry.flink_version for entry in entries if entry.flink_version), None)

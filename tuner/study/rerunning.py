@@ -18,10 +18,12 @@ _MOST_SERIES_POINTS = 300
 # Multiples of the golden ratio spread evenly, however many pairs there are.
 _LEAD_IN_STEP = 0.618
 _SLOW = "A rerun failed while the machine was slow."
+_CROWDED = "Other programs kept a rerun waiting for a core or the disk."
+_JUMPED = "The machine's speed jumped inside a pair."
 
 
 class TooSlow(Exception):
-    """The machine is too slow at present for a failure to say anything about the settings."""
+    """The machine is too slow or too busy at present for a run to say anything about the settings."""
 
 
 @dataclass(frozen=True)
@@ -50,13 +52,15 @@ class Reruns:
         rival_can_run = contest.rival != "baseline" or self.terms.baseline.outcome == "ok"
 
         def doubt(pair: Pair) -> str | None:
+            if repeats.was_crowded(pair):
+                return _CROWDED
             if repeats.failed_while_slow(pair, usual, rival_can_run=rival_can_run):
                 return _SLOW
-            return "The machine's speed jumped inside a pair." if repeats.speed_jumped(pair) else None
+            return _JUMPED if repeats.speed_jumped(pair) else None
 
         for attempt in attempts(lambda: self._pair(step), doubt, self.on_notice):
             # Its order is random, so a jump that comes again is noise like any other.
-            if attempt.is_last and attempt.doubt != _SLOW:
+            if attempt.is_last and attempt.doubt in (None, _JUMPED):
                 contest.pairs = [*contest.pairs, attempt.result]
                 self.save(confirmation)
                 return
@@ -65,6 +69,8 @@ class Reruns:
             again = decide(confirmation, self.terms)[1]
             if not (again and again.contest == contest):  # what still counts of the pair has settled the matter
                 return
+        if attempt.doubt == _CROWDED:
+            self.on_notice(f"{_CROWDED} It happened twice in a row. Stop them, or use another machine.")
         raise TooSlow
 
     def _pair(self, step: NextPair) -> Pair:
@@ -79,7 +85,7 @@ class Reruns:
     def _add_soak(self, confirmation: Confirmation, contest: Contest) -> None:
         def doubt(soak: Measurement) -> str | None:
             slow = rule_on_soak(soak) == "failed_soak" and machine_speed.failed_while_slow(soak, self.terms.usual_speed)
-            return "The soak failed while the machine was slow." if slow else None
+            return "The soak failed while the machine was slow or busy." if slow else None
 
         for attempt in attempts(lambda: self.soak("soak", contest.finalist), doubt, self.on_notice):
             soak = _thinned(attempt.result, is_first=True)

@@ -1,13 +1,17 @@
 """Tells a steady rise of memory from its scatter."""
 
+import math
 import statistics
 from collections.abc import Sequence
 from itertools import pairwise
 
-from scipy.stats import theilslopes
+from scipy.special import stdtrit
+from scipy.stats import linregress, theilslopes
 
 _CLIMBING, _NEGLIGIBLE = 0.01, 0.002  # of the limit
 _HORIZON_S = 7200.0
+_SEEN = 0.9  # the chance with which a visible leak is flagged
+_STANDS_OUT = 2.0  # standard errors: about the slope at which `memory_growth_bytes` starts to report a rise
 
 
 def memory_growth_bytes(charged: Sequence[tuple[float, float]]) -> int:
@@ -26,5 +30,22 @@ def suspected_growth_bytes(charged: Sequence[tuple[float, float]]) -> int:
 
 def is_climbing(growth_bytes: int, over_s: float, headroom_bytes: float, limit_bytes: int) -> bool:
     """A large rise, or a smaller one at a pace that would use up the headroom in two hours."""
+    return growth_bytes > _tolerated_bytes(over_s, headroom_bytes, limit_bytes)
+
+
+def visible_leak_bytes_per_h(charged: Sequence[tuple[float, float]], headroom_bytes: float, limit_bytes: int) -> int:
+    """The smallest steady leak that would be flagged nine times in ten, in samples of this length and scatter.
+
+    `charged` holds the three or more samples whose growth was judged. Their scatter is taken to be independent.
+    """
+    times_s, sizes = zip(*charged, strict=True)
+    over_s = times_s[-1] - times_s[0]
+    error = 0.0 if math.isnan(error := float(linregress(times_s, sizes).stderr)) else error
+    flagged_from = max(_tolerated_bytes(over_s, headroom_bytes, limit_bytes) / over_s, _STANDS_OUT * error)
+    # One byte more, because a rise of exactly what is tolerated is not flagged.
+    return math.ceil(3600 * (flagged_from + 1 / over_s + float(stdtrit(len(sizes) - 2, _SEEN)) * error))
+
+
+def _tolerated_bytes(over_s: float, headroom_bytes: float, limit_bytes: int) -> float:
     fatal_bytes = headroom_bytes * over_s / _HORIZON_S
-    return growth_bytes > min(_CLIMBING * limit_bytes, max(_NEGLIGIBLE * limit_bytes, fatal_bytes))
+    return min(_CLIMBING * limit_bytes, max(_NEGLIGIBLE * limit_bytes, fatal_bytes))
