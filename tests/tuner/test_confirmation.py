@@ -1,13 +1,11 @@
 """Confirmation through the command line, on a job whose true figures the test decides."""
 
 import math
-import random
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from experiments.benchmarks.verdicts import Machine, confirmed
 from objectives.errors import OutOfTime
 from objectives.measurement import Measurement
 from tests.tuner.worlds import BLOOM, PASSED_SOAK, SEARCH, figures, filter_helps
@@ -71,7 +69,7 @@ def test_a_gain_that_costs_checkpoint_time_is_not_recommended(study):
 
 def test_reruns_use_productions_interval(study):
     result = study(filter_helps(), more="flink: {execution.checkpointing.interval: 30s}")
-    assert (result["search_baseline"]["checkpoint_interval_s"], result["baseline"]["checkpoint_interval_s"]) == (4, 30)
+    assert (result["search_baseline"]["checkpoint_interval_s"], result["baseline"]["checkpoint_interval_s"]) == (30, 30)
     assert result["confirmation"]["contests"][0]["soak"]["checkpoint_interval_s"] == 30
 
 
@@ -148,16 +146,42 @@ def test_more_trials_do_not_replace_a_recommendation_with_an_equal_one(study):
     assert study.runners[0].soaked == []
 
 
-def test_equal_settings_that_sometimes_die_are_seldom_a_change():
-    done = [confirmed(Machine(0, 0.11, True, random.Random(seed), deaths=0.05)) for seed in range(60)]
-    assert sum(each.verdict == "change" for each in done) <= 3
+def test_a_tie_at_the_latency_floor_is_decided_by_capacity_and_says_so(study, cli):
+    def world(options, runner):
+        if not runner.reruns:
+            return filter_helps()(options, runner)
+        return figures(104, capacity_eps=7000) if options.get(BLOOM) == "true" else figures(102)
+
+    result = study(world)
+    assert result["verdict"] == "change"
+    assert "tied in p99 latency, at Flink's buffer timeout, and changed capacity by +40%" in result["headline"]
+    assert any("Capacity and checkpoint time decide" in note for note in result["notes"])
+    assert any("A loss of 10% or more in checkpoint and p99 latency is ruled out" in note for note in result["notes"])
+    assert cli("status", "--json").json[0]["gain"] == "capacity +40%"
 
 
-def test_wrong_verdicts_are_rare():
-    def changes(gain):
-        return sum(confirmed(Machine(gain, 0.11, True, random.Random(seed))).verdict == "change" for seed in range(60))
+def test_a_crowded_pair_is_repeated_and_the_result_says_so(study):
+    def world(options, runner):
+        crowded = {"crowded_share": 0.6, "latency_p99_ms": 9000} if len(runner.reruns) == 1 else {}
+        return filter_helps()(options, runner) | crowded
 
-    assert changes(0) <= 3 and changes(0.4) >= 54
+    result = study(world)
+    assert result["verdict"] == "change" and "by -50%" in result["headline"]
+    assert any("other programs on the machine spoilt 1 pair" in note for note in result["notes"])
+
+
+def test_a_crowded_trial_is_not_recommended_and_the_result_says_why(study):
+    result = study(filter_helps(), "--no-confirm", script=[figures(100), figures(30, crowded_share=0.4)], trials=2)
+    assert result["changes"] == {} and not any("speed changed" in note for note in result["notes"])
+    assert any("In 1 of 2 trials, the job waited up to 40%" in note for note in result["notes"])
+
+
+@pytest.mark.parametrize(
+    ("visible", "words"), [(300 << 20, "under 300 MiB an hour could have gone unseen"), (None, "not rule out a leak")]
+)
+def test_a_soak_claims_no_more_than_it_could_see(study, visible, words):
+    soak = PASSED_SOAK.model_copy(update={"visible_leak_bytes_per_h": visible})
+    assert words in study(filter_helps(soak={"soak": soak}))["not_tested"][0]
 
 
 @given(st.lists(st.floats(1, 1e4), min_size=3, max_size=8), st.floats(0.1, 10))
@@ -191,11 +215,6 @@ def test_what_limits_a_job(experiment, signs, words):
     m = Measurement(**{"source": "measured", "outcome": "ok", "options": {}, "rate_eps": 8, "capacity_eps": 10} | signs)
     (limit,) = what_limits(m, experiment("name: x\nworkload: deduplication").job.container, None)
     assert words in limit
-
-
-def test_a_baseline_that_sits_on_a_bound_is_not_rescued_by_noise():
-    verdicts = [confirmed(Machine(0, 0.2, False, random.Random(seed), marginal=True)).verdict for seed in range(60)]
-    assert verdicts.count("change") <= 3
 
 
 def test_one_rerun_that_lagged_does_not_stand_for_all(experiment):

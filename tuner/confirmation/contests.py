@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from objectives.measurement import Measurement, Outcome
 from objectives.requirements import Requirements
 from tuner.confirmation.feasibility import feasibility, may_miss_by_chance
+from tuner.confirmation.gains import ERROR_RATE
 from tuner.confirmation.repeats import is_own_failure
 from tuner.confirmation.ruling import claims, rule, rule_on_soak
 from tuner.experiment.schema import LEAST_PAIRS
@@ -29,6 +30,8 @@ from tuner.records.setting import Setting
 
 _MATCHED = ("no_gain", "gives_up")
 _FAILED = ("infeasible", "failed_soak")
+# Each further finalist is another chance to be fooled, and is less likely to win than the favourite.
+_LATER_ERROR_RATE = ERROR_RATE / 4
 
 
 @dataclass(frozen=True)
@@ -122,8 +125,8 @@ class _Bracket:
     def _basis(self, contest: Contest) -> Basis | None:
         if len(contest.pairs) < LEAST_PAIRS:
             return None
-        most_pairs = self.confirmation.pairs
-        claim = claims(contest.pairs, self.confirmation.prefer, self.terms.require.limit_bytes, most_pairs)[0]
+        most_pairs, limit_bytes = self.confirmation.pairs, self.terms.require.limit_bytes
+        claim = claims(contest.pairs, self.confirmation.prefer, limit_bytes, most_pairs, self._error_rate(contest))[0]
         return Basis(
             most_pairs=most_pairs,
             figure=claim.figure.name,
@@ -166,10 +169,21 @@ class _Bracket:
     def _ruling(self, finalist: Finalist, kind: Rival, rival: Setting) -> Ruling:
         contest, confirmation = self._contest(finalist, kind, rival), self.confirmation
         deaths = self.baseline_deaths if kind == "baseline" else ()
-        contest.ruling = rule(contest.pairs, confirmation.prefer, self.terms.require, confirmation.pairs, deaths)
+        contest.ruling = rule(
+            contest.pairs,
+            confirmation.prefer,
+            self.terms.require,
+            confirmation.pairs,
+            deaths,
+            self._error_rate(contest),
+        )
         if contest.ruling is None:
             raise _Needs(NextPair(contest, rival, self._finalist_first(contest)))
         return contest.ruling
+
+    def _error_rate(self, contest: Contest) -> float:
+        first = next(each for each in self.contests if each.rival == contest.rival)
+        return ERROR_RATE if contest is first else _LATER_ERROR_RATE
 
     def _contest(self, finalist: Finalist, kind: Rival, rival: Setting) -> Contest:
         found = next(

@@ -17,8 +17,8 @@ from tuner.records.confirmation import WINNING, Pair, Ruling, failed_outright, u
 from tuner.records.figures import CAPACITY, CHECKPOINT, FIGURES, HEADROOM, HEAP, LATENCY, Figure
 from tuner.records.machine_speed import died
 
-# A rescue is a second way to win, and a tie has two ways, so each of these gets less.
-_SHARED_ERROR_RATE = ERROR_RATE / 2
+# Of a contest's error rate. A rescue is a second way to win, and a tie has two ways, so each of these gets less.
+_RESCUE_SHARE = _TIE_SHARE = 0.5
 # The pairs stop early if the gain has this little chance to become clear, or if a gain worth merging is ruled out.
 _NO_PROSPECT, _RULED_OUT = 0.05, 0.995
 # The figure that shows how far a setting is from each kind of death.
@@ -60,7 +60,9 @@ class Claim:
         return too_small or self.gain.prospect(0, self.error_rate) < _NO_PROSPECT
 
 
-def claims(pairs: Sequence[Pair], prefer: Preference, limit_bytes: int, most_pairs: int) -> list[Claim]:
+def claims(
+    pairs: Sequence[Pair], prefer: Preference, limit_bytes: int, most_pairs: int, error_rate: float = ERROR_RATE
+) -> list[Claim]:
     """The ways in which the finalist can be better. The one that has come furthest is first."""
     tied = latency_is_tied(pairs)
 
@@ -73,11 +75,12 @@ def claims(pairs: Sequence[Pair], prefer: Preference, limit_bytes: int, most_pai
 
     if not (tied and prefer == LATENCY.name):
         figure = FIGURES[prefer]
-        return [Claim(figure, gain(figure), {name: gain(FIGURES[name]) for name in figure.keeps}, ERROR_RATE)]
+        return [Claim(figure, gain(figure), {name: gain(FIGURES[name]) for name in figure.keeps}, error_rate)]
     # A figure that no run has can be neither gained nor given up.
     gains = {each: gain(each) for each in (CAPACITY, CHECKPOINT, LATENCY) if any(each.of(p.rival) for p in pairs)}
+    shared = _TIE_SHARE * error_rate
     either = [
-        Claim(figure, gains.get(figure), {f.name: g for f, g in gains.items() if f is not figure}, _SHARED_ERROR_RATE)
+        Claim(figure, gains.get(figure), {f.name: g for f, g in gains.items() if f is not figure}, shared)
         for figure in (CAPACITY, CHECKPOINT)
     ]
     return sorted(either, key=lambda claim: (not claim.holds, not claim.gains))
@@ -89,6 +92,7 @@ def rule(
     require: Requirements,
     most_pairs: int,
     rival_deaths: Collection[Outcome] = (),
+    error_rate: float = ERROR_RATE,
 ) -> Ruling | None:
     """None while another pair is needed. `rival_deaths` tells of runs outside these pairs."""
     own = [pair.finalist for pair in pairs]
@@ -98,23 +102,28 @@ def rule(
         return None
     if (feasible := feasibility(own, most_pairs)) == "misses":
         return "infeasible"
-    ruling = _compare(pairs, prefer, require, most_pairs, rival_deaths)
+    ruling = _compare(pairs, prefer, require, most_pairs, rival_deaths, error_rate)
     if ruling in WINNING and feasible == "unclear":
         return "borderline" if len(pairs) >= most_pairs else None
     return ruling
 
 
 def _compare(
-    pairs: Sequence[Pair], prefer: Preference, require: Requirements, most_pairs: int, deaths: Collection[Outcome]
+    pairs: Sequence[Pair],
+    prefer: Preference,
+    require: Requirements,
+    most_pairs: int,
+    deaths: Collection[Outcome],
+    error_rate: float,
 ) -> Ruling | None:
     rivals = [pair.rival for pair in pairs]
     margins = {_MARGINS[outcome] for outcome in (*deaths, *(m.outcome for m in rivals if died(m)))}
     safety = [(figure, _gain_in_margin(pairs, figure, require.limit_bytes, most_pairs)) for figure in margins]
-    is_safer = any(_wins(gain, figure, _SHARED_ERROR_RATE) for figure, gain in safety)
-    if is_safer or _fails_less(pairs, require, most_pairs):
+    is_safer = any(_wins(gain, figure, _RESCUE_SHARE * error_rate) for figure, gain in safety)
+    if is_safer or _fails_less(pairs, require, most_pairs, _RESCUE_SHARE * error_rate):
         return "rescues"
 
-    best, *others = claims(pairs, prefer, require.limit_bytes, most_pairs)
+    best, *others = claims(pairs, prefer, require.limit_bytes, most_pairs, error_rate)
     if best.holds:
         return "better"
     # While the finalist may yet prove safer, neither a loss nor the lack of a gain ends the contest.
@@ -138,17 +147,17 @@ def _gain_in_margin(pairs: Sequence[Pair], figure: Figure, limit_bytes: int, mos
     return Gain.between(values, figure, limit_bytes, most_pairs)
 
 
-def _fails_less(pairs: Sequence[Pair], require: Requirements, most_pairs: int) -> bool:
+def _fails_less(pairs: Sequence[Pair], require: Requirements, most_pairs: int, error_rate: float) -> bool:
     """A rival that sits on a bound misses it by chance, so the finalist must be clearly better in what is missed."""
     rivals = [pair.rival for pair in pairs]
     failures = sum(m.outcome != "ok" for m in rivals)
     # Between equal settings, each failure would fall on either side like a coin, and one of the finalist's ends it.
-    if failures == len(rivals) or 0.5**failures < _SHARED_ERROR_RATE:
+    if failures == len(rivals) or 0.5**failures < error_rate:
         return True
     living = [pair for pair in pairs if not died(pair.rival)]
     missed = {CAPACITY if name == "outcome" else FIGURES[name] for pair in living for name in pair.rival.missed}
     gains = (Gain.of(living, figure, require.limit_bytes, most_pairs) for figure in missed)
-    return unsafe([pair.rival for pair in living]) and any(g and g.low(_SHARED_ERROR_RATE) > 0 for g in gains)
+    return unsafe([pair.rival for pair in living]) and any(g and g.low(error_rate) > 0 for g in gains)
 
 
 def rule_on_soak(soak: Measurement) -> Ruling | None:

@@ -11,7 +11,7 @@ from scipy.stats import linregress, theilslopes
 _CLIMBING, _NEGLIGIBLE = 0.01, 0.002  # of the limit
 _HORIZON_S = 7200.0
 _SEEN = 0.9  # the chance with which a visible leak is flagged
-_STANDS_OUT = 2.0  # standard errors: about the slope at which `memory_growth_bytes` starts to report a rise
+_STANDS_OUT = 3.0  # standard errors: in six samples, the slope from which `memory_growth_bytes` mostly reports a rise
 
 
 def memory_growth_bytes(charged: Sequence[tuple[float, float]]) -> int:
@@ -34,7 +34,7 @@ def is_climbing(growth_bytes: int, over_s: float, headroom_bytes: float, limit_b
 
 
 def visible_leak_bytes_per_h(charged: Sequence[tuple[float, float]], headroom_bytes: float, limit_bytes: int) -> int:
-    """The smallest steady leak that would be flagged nine times in ten, in samples of this length and scatter.
+    """The smallest steady leak that would be flagged about nine times in ten, in samples of this length and scatter.
 
     `charged` holds the three or more samples whose growth was judged. Their scatter is taken to be independent.
     """

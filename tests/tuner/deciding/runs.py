@@ -7,6 +7,7 @@ from scipy.special import stdtrit
 
 from objectives.measurement import Measurement, Soak
 from objectives.requirements import Requirements
+from tuner.confirmation.boundaries import critical_t
 from tuner.records.confirmation import Confirmation, Finalist, Pair
 from tuner.records.trial import Entry
 
@@ -56,12 +57,17 @@ def with_bound(count, mean, quantile, bound):
     return gains(count, mean, (bound - mean) / stdtrit(count - 1, quantile))
 
 
+def with_low(count, mean, low, error_rate, most_pairs):
+    """Gains whose lower bound over all looks is `low`."""
+    return gains(count, mean, (mean - low) / critical_t(count, most_pairs, error_rate))
+
+
 def gaining(latency, checkpoint=None, headroom=None):
-    """Pairs in which the finalist has these gains."""
+    """Pairs in which the finalist has these gains, far above the latency floor."""
     none = [0] * len(latency)
     rows = zip(latency, checkpoint or none, headroom or none, strict=True)
-    own = [run(latency=100 / math.exp(a), checkpoint=1 / math.exp(b), headroom=0.3 + c) for a, b, c in rows]
-    return paired([run()] * len(own), own)
+    own = [run(latency=1000 / math.exp(a), checkpoint=1 / math.exp(b), headroom=0.3 + c) for a, b, c in rows]
+    return paired([run(latency=1000)] * len(own), own)
 
 
 def finalist(name):

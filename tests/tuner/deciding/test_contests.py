@@ -9,16 +9,17 @@ from tests.tuner.deciding.runs import REQUIRE, SOAK, confirmation, dead, finalis
 from tuner.confirmation import repeats
 from tuner.confirmation.contests import Terms, decide
 from tuner.records.confirmation import Confirmation
-from tuner.records.failures import Failure
+from tuner.records.failures import Failure, failures_in
 from tuner.records.setting import Setting
 from tuner.study.rerunning import Reruns, TooSlow
 from tuner.study.retrying import attempts, unbroken
 
 SAME, FAST, FASTER, TIGHT = run(), run(latency=50), run(latency=20), run(headroom=0.11)
 SLOW_FAILURE, PASSED = run("fell_behind", speed=50), run(soak=SOAK)
+CROWDED = {"crowded_share": 0.151}
 
 
-def play(begun, baseline=SAME, deaths=(), soaks=(PASSED,), saved=None, **world):
+def play(begun, baseline=SAME, deaths=(), soaks=(PASSED,), saved=None, notices=None, **world):
     left = {name: list(runs) for name, runs in ({"today": [SAME], "soak": soaks} | world).items()}
 
     def rerun(label, setting):
@@ -29,7 +30,11 @@ def play(begun, baseline=SAME, deaths=(), soaks=(PASSED,), saved=None, **world):
         if saved is not None:
             saved.append(latest.model_dump_json())
 
-    return Reruns(Terms(baseline, REQUIRE, 100, deaths), rerun, rerun, save, lambda _: None).finish(begun)
+    def pair(sides, _lead_in):
+        return [rerun(*side) for side in sides]
+
+    on_notice = [].append if notices is None else notices.append
+    return Reruns(Terms(baseline, REQUIRE, 100, deaths), pair, rerun, save, on_notice).finish(begun)
 
 
 def outcome(done):
@@ -130,10 +135,16 @@ def test_the_verdict_without_a_winner():
         ([FAST], [run(speed=131)], "better", 3),
         ([SLOW_FAILURE, FAST], [SAME], "better", 1),
         ([FAST], [SLOW_FAILURE, SAME], "better", 1),
+        ([run(latency=50, crowded_share=0.15), FAST], [SAME], "better", 0),
+        ([run(latency=900, **CROWDED), FAST], [SAME], "better", 1),
+        ([FAST], [run(**CROWDED), SAME], "better", 1),
+        ([run("fell_behind", **CROWDED), FAST], [SAME], "better", 1),
         # The machine explains none of these failures, so the repeat does not undo them.
         ([run("fell_behind"), FAST], [run(speed=140)], "infeasible", 1),
         ([SLOW_FAILURE, FAST], [run(speed=50), SAME], "infeasible", 1),
         ([dead(speed=50), FAST], [SAME], "infeasible", 1),
+        ([dead(**CROWDED), FAST], [SAME], "infeasible", 1),
+        ([run("fell_behind"), FAST], [run(**CROWDED), SAME], "infeasible", 1),
     ],
 )
 def test_a_repeated_pair_is_kept(a, today, ruling, set_aside):
@@ -157,6 +168,33 @@ def test_a_machine_that_stays_slow_decides_nothing():
     assert (won.soak, won.soaks_set_aside) == (PASSED, [SLOW_FAILURE])
     never_ran = play(confirmation("a"), run("fell_behind"), a=[run(speed=50)], today=[SLOW_FAILURE])
     assert never_ran.winner.ruling == "rescues"
+
+
+def test_a_machine_that_stays_crowded_decides_nothing():
+    notices = []
+    for world in ({"today": [run(latency=900, **CROWDED)]}, {"soaks": [run("fell_behind", **CROWDED)]}):
+        with pytest.raises(TooSlow):
+            play(confirmation("a"), notices=notices, a=[FAST], **world)
+    assert "Other programs" in notices[0] and "twice in a row" in notices[1]
+    assert play(confirmation(), run("fell_behind", **CROWDED)).verdict == "keep"
+    assert play(confirmation(), run(headroom=0.01, **CROWDED)).verdict == "infeasible"
+
+
+def test_standing_advice_is_not_struck_out_for_misses_that_may_be_noise():
+    near = [run(latency=50, capacity=each) for each in (1190, 1150, 1199, 1300)]
+    done = play(confirmation("a", "s"), a=[run(latency=300, capacity=1201)], s=near)
+    assert outcome(done) == ("change", "s", "a standing no_gain, s baseline better")
+    assert not list(failures_in(done, 0))
+
+
+def test_a_finalist_that_may_be_infeasible_too_does_not_excuse_the_baseline():
+    missing = run(latency=500, capacity=1190)
+    own = [run(latency=500, capacity=each) for each in (1100, 1290, 1150, 1250, 1190)]
+    assert outcome(play(confirmation("a"), missing, a=own, today=[missing])) == (
+        "infeasible",
+        None,
+        "a baseline no_gain",
+    )
 
 
 RUNS = st.sampled_from([SAME, FAST, TIGHT, dead(), SLOW_FAILURE, run("fell_behind"), run(speed=140), run(speed=50)])

@@ -25,12 +25,12 @@ def test_a_rescue_must_be_in_the_figure_that_the_rival_misses(missing):
 
 def test_more_capacity_does_not_rescue_a_rival_that_sits_on_the_bound_for_checkpoints():
     own = [run(checkpoint=each, capacity=9000) for each in (59, 40, 59.9)]
-    assert rule(paired([run(checkpoint=61)] * 3, own), "latency", REQUIRE, 3) == "no_gain"
+    assert rule(paired([run(checkpoint=61)] * 3, own), "checkpoint", REQUIRE, 3) == "no_gain"
 
 
 @pytest.mark.parametrize(("most_pairs", "expected"), [(4, "rescues"), (5, None)])
 def test_a_rescue_from_a_missed_requirement_needs_less_evidence_at_the_last_pair(most_pairs, expected):
-    own = [run(capacity=1190 * math.exp(gain)) for gain in with_chance(4, 0.5, 0.01)]
+    own = [run(capacity=1190 * math.exp(gain)) for gain in with_chance(4, 0.5, 0.007)]
     assert rule(paired([run(capacity=1190)] * 4, own), "latency", REQUIRE, most_pairs) == expected
 
 

@@ -5,17 +5,31 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import ttest_1samp
 
-from tests.tuner.deciding.runs import LIMIT, REQUIRE, SOAK, dead, gaining, gains, paired, run, with_bound, with_chance
-from tuner.confirmation.ruling import Gain, rule, rule_on_soak
+from tests.tuner.deciding.runs import (
+    LIMIT,
+    REQUIRE,
+    SOAK,
+    dead,
+    gaining,
+    gains,
+    paired,
+    run,
+    with_bound,
+    with_chance,
+    with_low,
+)
+from tuner.confirmation.gains import Gain
+from tuner.confirmation.ruling import claims, rule, rule_on_soak
 from tuner.records.confirmation import had_productions_cache, typical, unsafe
 from tuner.records.figures import FIGURES, LATENCY
 
 CLEAR = gains(4, 0.5)
+TENTH, QUARTER = math.log(1.1), math.log(1.25)
 KILLED = ["oom_killed"]
 
 
 def ruling(pairs, last=False, prefer="latency", deaths=()):
-    return rule(pairs, prefer, REQUIRE, len(pairs) + (not last), deaths)
+    return rule(pairs, prefer, REQUIRE, len(pairs) if last else 16, deaths)
 
 
 @pytest.mark.parametrize(
@@ -25,14 +39,15 @@ def ruling(pairs, last=False, prefer="latency", deaths=()):
         (gains(3, 0.5), False, "better"),
         (gains(3, 0.0501), False, "better"),
         (gains(3, 0.0499), False, "no_gain"),
-        (with_chance(4, 0.3, 0.0019), False, "better"),
-        (with_chance(4, 0.3, 0.0021), False, None),
-        (with_chance(4, 0.3, 0.0149), True, "better"),
-        (with_chance(4, 0.3, 0.0151), True, "no_gain"),
-        (with_chance(4, 0.03, 0.251), False, "no_gain"),
-        (with_chance(4, 0.03, 0.249), False, None),
-        (with_bound(4, 0, 0.975, 0.199), False, "no_gain"),
-        (with_bound(4, 0, 0.975, 0.201), False, None),
+        (with_low(3, 0.3, 0.001, 0.025, 16), False, "better"),
+        (with_low(3, 0.3, -0.001, 0.025, 16), False, None),
+        (with_low(9, 0.3, 0.001, 0.025, 16), False, "better"),
+        (with_low(9, 0.3, -0.001, 0.025, 16), False, None),
+        (with_low(4, 0.3, 0.001, 0.025, 4), True, "better"),
+        (with_low(4, 0.3, -0.001, 0.025, 4), True, "no_gain"),
+        (gains(4, 0, 0.1), False, None),
+        (gains(5, 0, 0.1), False, "no_gain"),
+        (gains(5, 0.1, 0.1), False, None),
         (with_bound(4, 0.03, 0.995, 0.0499), False, "no_gain"),
         (with_bound(4, 0.03, 0.995, 0.0501), False, None),
     ],
@@ -44,20 +59,89 @@ def test_the_gain_that_wins_and_the_one_that_ends_the_pairs(latency, last, expec
 @pytest.mark.parametrize(
     ("checkpoint", "last", "expected"),
     [
-        (with_bound(4, -0.03, 0.975, -0.0199), False, "better"),
-        (with_bound(4, -0.03, 0.975, -0.0201), False, None),
-        (with_bound(4, 0, 0.1, -0.099), False, "better"),
-        (with_bound(4, 0, 0.1, -0.101), False, None),
-        (with_bound(4, 0, 0.2, -0.099), True, "better"),
-        (with_bound(4, 0, 0.2, -0.101), True, "gives_up"),
-        (gains(4, -0.0501), False, "gives_up"),
-        (gains(4, -0.0499), False, None),
-        (with_chance(4, -0.3, 0.9981), False, "gives_up"),
-        (with_chance(4, -0.3, 0.9979), False, None),
+        (with_low(4, 0, 0.001 - TENTH, 0.1, 16), False, "better"),
+        (with_low(4, 0, -0.001 - TENTH, 0.1, 16), False, None),
+        (with_low(4, 0, 0.001 - TENTH, 0.1, 4), True, "better"),
+        (with_low(4, 0, -0.001 - TENTH, 0.1, 4), True, "gives_up"),
+        (gains(4, -math.log(1.049)), False, "better"),
+        (gains(4, -math.log(1.051)), False, "gives_up"),
+        (gains(4, -0.1, 0.1), False, None),
+        (gains(4, -0.4, 0.1), False, "gives_up"),
     ],
 )
 def test_the_other_timing_must_be_kept(checkpoint, last, expected):
     assert ruling(gaining(CLEAR, checkpoint), last) == expected
+
+
+@pytest.mark.parametrize(
+    ("factor", "checkpoint", "expected"),
+    [
+        (2.01, with_low(4, 0, 0.001 - QUARTER, 0.1, 16), "better"),
+        (2.01, with_low(4, 0, -0.001 - QUARTER, 0.1, 16), None),
+        (1.99, with_low(4, 0, 0.001 - QUARTER, 0.1, 16), None),
+        (2.01, gains(4, -math.log(1.051)), "gives_up"),
+    ],
+)
+def test_the_margin_is_wider_beside_a_gain_of_a_factor_of_two(factor, checkpoint, expected):
+    assert ruling(gaining(gains(4, math.log(factor)), checkpoint)) == expected
+
+
+@pytest.mark.parametrize(
+    ("slacks", "last", "expected"),
+    [
+        (with_low(4, 0.01, 0.001 - TENTH, 0.1, 16), False, "better"),
+        (with_low(4, 0.01, -0.001 - TENTH, 0.1, 16), False, None),
+        (gains(4, -0.001, 0.01), False, None),
+        (gains(4, -0.001, 0.01), True, "borderline"),
+        ([-each for each in with_low(4, 0.1, -0.001, 0.025, 16)], False, None),
+        ([-each for each in with_low(4, 0.1, 0.001, 0.025, 16)], False, "infeasible"),
+        ([0.01, 0.5, 0.01, 0.9], False, "better"),
+    ],
+)
+def test_a_winner_near_a_bound_is_neither_rejected_nor_advised_by_chance(slacks, last, expected):
+    own = [run(latency=500, capacity=1200 * math.exp(each)) for each in slacks]
+    assert ruling(paired([run(latency=1000)] * 4, own), last) == expected
+
+
+def test_a_figure_of_zero_does_not_hide_that_a_requirement_is_met():
+    own = [run(latency=500, gc_time_share=share) for share in (0.051, 0, 0.02, 0.02, 0.02)]
+    assert ruling(paired([run(latency=1000)] * 5, own)) == "better"
+
+
+@pytest.mark.parametrize(
+    ("rival_ms", "own", "expected", "figure"),
+    [
+        (105, {"latency": 101, "capacity": 7000}, "better", "capacity"),
+        (101, {"latency": 109, "capacity": 7000}, "better", "capacity"),
+        (105, {"latency": 105, "checkpoint": 0.7}, "better", "checkpoint"),
+        (109, {"latency": 101}, "no_gain", "capacity"),
+        (105, {"latency": 105, "capacity": 7000, "checkpoint": 1.2}, "gives_up", "capacity"),
+        (105, {"latency": 105, "capacity": 4000, "checkpoint": 0.7}, "gives_up", "checkpoint"),
+        (105, {"latency": 111, "capacity": 7000}, "no_gain", "latency"),
+        (111, {"latency": 102}, "better", "latency"),
+        (105, {"latency": 50}, "better", "latency"),
+        (500, {"latency": 500, "capacity": 7000}, "no_gain", "latency"),
+    ],
+)
+def test_a_tie_at_the_latency_floor_goes_to_capacity_and_checkpoint_time(rival_ms, own, expected, figure):
+    pairs = paired([run(latency=rival_ms)] * 3, [run(**own)] * 3)
+    assert (ruling(pairs), claims(pairs, "latency", LIMIT, 16)[0].figure.name) == (expected, figure)
+
+
+@pytest.mark.parametrize(("low", "expected"), [(0.001, "better"), (-0.001, None)])
+def test_the_two_ways_to_win_a_tie_share_the_error_rate(low, expected):
+    own = [run(capacity=5000 * math.exp(each)) for each in with_low(4, 0.3, low, 0.0125, 16)]
+    assert ruling(paired([run()] * 4, own)) == expected
+
+
+def test_a_tie_is_not_won_with_a_latency_that_leaves_the_floor_at_times():
+    assert ruling(paired([run()] * 3, [run(latency=each, capacity=7000) for each in (100, 900, 100)])) != "better"
+
+
+def test_latency_at_the_floor_is_no_loss_where_another_figure_is_preferred():
+    assert (
+        ruling(paired([run(latency=101)] * 3, [run(latency=109, checkpoint=0.7)] * 3), prefer="checkpoint") == "better"
+    )
 
 
 @pytest.mark.parametrize(
@@ -86,8 +170,9 @@ def test_each_preference(prefer, latency, checkpoint, headroom, expected):
         ([run(heap_after_gc_share=0.71)], "infeasible"),
         ([run(headroom=0.1)], None),
         ([run(capacity=1100)] * 2, None),
-        ([run(capacity=1100), run(capacity=1100), run()], "infeasible"),
-        ([run(capacity=1100), run(), run()], "no_gain"),
+        ([run(capacity=1100)] * 3, "infeasible"),
+        ([run(checkpoint=70)] * 3, "infeasible"),
+        ([run(capacity=1100), run(capacity=1100), run()], "no_gain"),
     ],
 )
 def test_a_finalist_must_be_feasible(own, expected):
@@ -106,9 +191,8 @@ def test_a_finalist_must_be_feasible(own, expected):
         ([dead(), *[run(headroom=0.11)] * 3], True, "rescues"),
         ([dead("thrashing"), *[run(headroom=0.11)] * 3], True, "rescues"),
         ([dead("jvm_out_of_memory"), *[run(headroom=0.11)] * 3], True, "no_gain"),
-        ([run("checkpoints_failed")] * 9 + [run()] * 9, False, "rescues"),
-        ([run("checkpoints_failed")] * 8 + [run()] * 8, False, None),
-        ([run("checkpoints_failed")] * 7 + [run()] * 7, True, "rescues"),
+        ([run("checkpoints_failed")] * 7 + [run()] * 7, False, "rescues"),
+        ([run("checkpoints_failed")] * 6 + [run()] * 6, False, None),
         ([run("checkpoints_failed")] * 6 + [run()] * 7, True, "no_gain"),
         ([run(capacity=1190)] * 3 + [run(capacity=1210)], False, "rescues"),
         ([run("fell_behind", capacity=1190)] * 3 + [run(capacity=1210)], False, "rescues"),
@@ -118,7 +202,8 @@ def test_a_finalist_must_be_feasible(own, expected):
     ],
 )
 def test_a_rescue_needs_evidence(rivals, last, expected):
-    assert ruling(paired(rivals), last) == expected
+    rivals = [m.model_copy(update={"latency_p99_ms": m.latency_p99_ms and 500}) for m in rivals]  # no tie
+    assert ruling(paired(rivals, [run(latency=500)] * len(rivals)), last) == expected
 
 
 @pytest.mark.parametrize(
@@ -127,8 +212,8 @@ def test_a_rescue_needs_evidence(rivals, last, expected):
         (gains(4, -1.1), gains(4, 0), "no_gain"),
         (gains(4, -1.1), gains(4, 0.0101), "rescues"),
         (gains(4, -1.1), gains(4, 0.0099), "no_gain"),
-        (gains(4, 0), with_chance(4, 0.1, 0.0019), "rescues"),
-        (gains(4, 0), with_chance(4, 0.1, 0.0021), None),
+        (gains(4, 0), with_low(4, 0.1, 0.001, 0.0125, 16), "rescues"),
+        (gains(4, 0), with_low(4, 0.1, -0.001, 0.0125, 16), None),
         (gains(4, 0), with_bound(4, 0, 0.995, 0.0099), "no_gain"),
         (gains(4, 0), with_bound(4, 0, 0.995, 0.0101), None),
         (CLEAR, gains(4, 0), "better"),
@@ -158,15 +243,15 @@ def test_one_death_never_makes_a_finalist_win_that_is_no_safer_and_no_faster(cou
 @given(st.lists(st.floats(0.1, 10), min_size=4, max_size=4))
 def test_drift_between_pairs_changes_no_ruling(slowdowns):
     for factor, expected in ((0.5, "better"), (1, "no_gain")):
-        rivals, own = ([run(latency=f * s, checkpoint=s) for s in slowdowns] for f in (100, 100 * factor))
+        rivals, own = ([run(latency=f * s, checkpoint=s) for s in slowdowns] for f in (9000, 9000 * factor))
         assert ruling(paired(rivals, own)) == expected
 
 
 @given(st.lists(st.integers(-99, 99), min_size=3, max_size=9, unique=True))
-def test_a_gain_is_a_paired_t_test(percents):
+def test_a_gain_in_a_fixed_number_of_pairs_is_a_paired_t_test(percents):
     values = [each / 100 for each in percents]
-    gain, test = Gain.of(gaining(values), LATENCY, LIMIT), ttest_1samp(values, 0, alternative="greater")
-    assert (gain.chance, gain.bound(0.05)) == pytest.approx((test.pvalue, test.confidence_interval().low), abs=1e-9)
+    gain, test = Gain.of(gaining(values), LATENCY, LIMIT, None), ttest_1samp(values, 0, alternative="greater")
+    assert gain.low(0.05) == pytest.approx(test.confidence_interval().low, abs=1e-9)
 
 
 @pytest.mark.parametrize(

@@ -35,6 +35,17 @@ def test_a_slow_machine_excuses_all_but_memory(m, excused):
     assert machine_speed.failed_while_slow(m, 100) == excused and not machine_speed.failed_while_slow(m, None)
 
 
+@pytest.mark.parametrize(("share", "crowded"), [(None, False), (0.15, False), (0.151, True)])
+def test_a_crowded_run_is_no_evidence_but_of_memory(share, crowded):
+    assert machine_speed.failed_while_slow(run("fell_behind", crowded_share=share), None) == crowded
+    assert (worsening(run(capacity=1300, crowded_share=share), run(), LIMIT) is None) == crowded
+    assert not machine_speed.failed_while_slow(dead(crowded_share=share), 100)
+    trials = [entry(0, True), entry(1, crowded_share=share), entry(2, headroom=0.01, crowded_share=share)]
+    assert [each.number for each in machine_speed.comparable(trials)[1]] == ([0, 2] if crowded else [0, 1, 2])
+    baselines = [entry(0, True, crowded_share=share), entry(1, True)]
+    assert machine_speed.comparable(baselines)[0].number == crowded
+
+
 def test_the_usual_speed_is_the_lowest_at_which_the_baseline_passed():
     failed = entry(baseline=True, speed=60, capacity=9)
     passed = [entry(baseline=True, speed=speed) for speed in (90, 80)]
