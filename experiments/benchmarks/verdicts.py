@@ -51,8 +51,13 @@ class Noise(NamedTuple):
         return ", ".join(f"{each:.2f}" for each in self)
 
 
-_NOISES = (Noise(0.1, 0.05, 0.05), Noise(0.15, 0.05, 0.05), Noise(0.15, 0.1, 0.1), Noise(0.25, 0.1, 0.1))
-_NOISES += (Noise(0.4, 0.15, 0.15),)
+_NOISES = (
+    Noise(0.1, 0.05, 0.05),
+    Noise(0.15, 0.05, 0.05),
+    Noise(0.15, 0.1, 0.1),
+    Noise(0.25, 0.1, 0.1),
+    Noise(0.4, 0.15, 0.15),
+)
 
 
 @dataclass(frozen=True)

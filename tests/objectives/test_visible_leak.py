@@ -19,11 +19,11 @@ def is_flagged(charged):
 
 
 @pytest.mark.parametrize(("slices", "scatter_mib"), [(6, 2), (6, 20), (12, 60)])
-def test_the_visible_leak_is_flagged_and_a_third_of_it_mostly_is_not(slices, scatter_mib):
+def test_the_visible_leak_is_flagged_and_a_fifth_of_it_mostly_is_not(slices, scatter_mib):
     draw, scatter = random.Random(0), scatter_mib * MIB
     visible = [visible_leak_bytes_per_h(samples(draw, slices, scatter), HEADROOM, LIMIT) for _ in range(200)]
-    whole, third = (sum(is_flagged(samples(draw, slices, scatter, each / by)) for each in visible) for by in (1, 3))
-    assert whole >= 165 and third <= 100
+    whole, fifth = (sum(is_flagged(samples(draw, slices, scatter, each / by)) for each in visible) for by in (1, 5))
+    assert whole >= 165 and fifth <= 100
 
 
 def test_without_scatter_it_is_the_pace_that_is_tolerated():

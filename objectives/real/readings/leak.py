@@ -43,7 +43,7 @@ def visible_leak_bytes_per_h(charged: Sequence[tuple[float, float]], headroom_by
     error = 0.0 if math.isnan(error := float(linregress(times_s, sizes).stderr)) else error
     flagged_from = max(_tolerated_bytes(over_s, headroom_bytes, limit_bytes) / over_s, _STANDS_OUT * error)
     # One byte more, because a rise of exactly what is tolerated is not flagged.
-    return math.ceil(3600 * (flagged_from + 1 / over_s + float(stdtrit(len(sizes) - 2, _SEEN)) * error))
+    return math.ceil(3600 * float(flagged_from + 1 / over_s + stdtrit(len(sizes) - 2, _SEEN) * error))
 
 
 def _tolerated_bytes(over_s: float, headroom_bytes: float, limit_bytes: int) -> float:

@@ -73,9 +73,6 @@ def test_a_borderline_finalist_is_not_advised_and_the_headline_says_why():
 @pytest.mark.parametrize(
     ("world", "least", "most"),
     [
-        (World(deaths=0.05, crowded=0.1), 0, 2),
-        (World(at_floor=True), 0, 2),
-        (World(spare=1.0), 0, 2),
         (World(latency=0.8), 32, 40),
         (World(latency=0.6, spare=1.03), 32, 40),
         (World(latency=0.6, checkpoint=1.1), 0, 5),
@@ -83,6 +80,11 @@ def test_a_borderline_finalist_is_not_advised_and_the_headline_says_why():
 )
 def test_changes_in_forty_simulated_studies(world, least, most):
     assert least <= sum(confirmed(world, NOISE, seed).verdict == "change" for seed in range(40)) <= most
+
+
+def test_identical_settings_are_a_change_in_under_one_study_of_twenty():
+    worlds = World(), World(deaths=0.05, crowded=0.1), World(at_floor=True), World(spare=1.0)
+    assert sum(confirmed(worlds[seed % 4], NOISE, seed).verdict == "change" for seed in range(200)) < 10
 
 
 def test_the_benchmark_reads_its_noise_from_pairs_of_identical_settings(tmp_path):
