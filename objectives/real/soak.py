@@ -9,7 +9,12 @@ from objectives.measurement import Soak
 from objectives.real.endings import TrialEnded
 from objectives.real.measuring import Measuring
 from objectives.real.readings.checkpoints import Checkpoints
-from objectives.real.readings.leak import is_climbing, memory_growth_bytes, suspected_growth_bytes
+from objectives.real.readings.leak import (
+    is_climbing,
+    memory_growth_bytes,
+    suspected_growth_bytes,
+    visible_leak_bytes_per_h,
+)
 from objectives.real.running_job import RunningJob
 from objectives.real.trial import Steps, Trial
 from objectives.schedule import LEAST_PACED_INTERVALS, SOAK_SLICES
@@ -66,6 +71,7 @@ def soak(trial: Trial, measuring: Measuring, seconds: float) -> Steps:
         catch_up_s=catch_up_s,
         growth_bytes=growth,
         climbing=climbs(growth, span),
+        visible_leak_bytes_per_h=visible_leak_bytes_per_h(charged[-span:], limit_bytes - charged[-1][1], limit_bytes),
         checkpoints_s=[each["end_to_end_duration"] / 1000 for each in completed],
     )
     measuring.add_checkpoints(completed)

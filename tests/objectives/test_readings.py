@@ -6,7 +6,6 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from objectives.real.state.age import TTL, options_without_ageing, workload_without_ageing
 
 from flink_config.keys import COMPRESSION, ROCKSDB
 from objectives.errors import MachineError, TrialFaultError
@@ -20,6 +19,7 @@ from objectives.real.readings.rocksdb_metrics import RocksDbReading
 from objectives.real.readings.rocksdb_options import expected_values, running_values
 from objectives.real.trial import Trial
 from objectives.workloads import SqlWorkload
+from objectives.workloads.ttl import TTL, options_with_ttl, workload_with_ttl
 
 
 @given(st.integers(1, 200), st.integers(0, 200), st.integers(1, 3))
@@ -79,6 +79,7 @@ def test_gc_figures_cover_the_window_only():
 """
     assert read_gc_log(log, 10, 20) == GcFigures("G1", 0.25, pytest.approx(0.02))
     assert read_gc_log(log, 16, 20) == GcFigures("G1", 0.25, 0)
+    assert read_gc_log(log, 10, 20, running_s=5).gc_time_share == pytest.approx(0.04)
     assert read_gc_log("", 10, 20) == GcFigures(None, None, None)
 
 
@@ -96,7 +97,7 @@ def test_a_shared_cache_counts_once(shared_by, caches):
         return RocksDbReading.of(metrics, shared_by=shared_by)
 
     figures = reading(70, 90).since(reading(10, 30))
-    assert (figures["block_cache_bytes"], figures["unfilled_cache_bytes"]) == (100 * caches, 30 * caches)
+    assert (figures["block_cache_bytes"], reading(70, 90).unfilled_bytes) == (100 * caches, 30 * caches)
     assert figures["cache_hit_rate"] == 0.75
 
 
@@ -122,11 +123,11 @@ def test_rocksdbs_options_read_as_flinks(written):
     assert len(actual) == 5
 
 
-def test_a_savepoints_age_is_added_to_every_ttl():
-    assert options_without_ageing({TTL: "1 min", "other": "1 s"}, 30) == {TTL: "90000 ms", "other": "1 s"}
-    assert options_without_ageing({TTL: "0"}, 30) == {TTL: "0"}
+def test_every_ttl_is_changed_but_one_that_is_for_ever():
+    assert options_with_ttl({TTL: "1 min", "other": "1 s"}, lambda s: s + 30) == {TTL: "90000 ms", "other": "1 s"}
+    assert options_with_ttl({TTL: "0"}, lambda s: s + 30) == {TTL: "0"}
     hinted = SqlWorkload(("SELECT /*+ STATE_TTL('a' = '1h', 'b'='0s') */ x WHERE y = '1h'",), {}, 0, None)
-    assert workload_without_ageing(hinted, 1).statements == (
+    assert workload_with_ttl(hinted, lambda s: s + 1).statements == (
         "SELECT /*+ STATE_TTL('a' = '3601000 ms', 'b'='0s') */ x WHERE y = '1h'",
     )
 

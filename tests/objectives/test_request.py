@@ -16,7 +16,7 @@ from flink_config.errors import InputError
 from flink_config.sizes import GIB, MIB
 from objectives.errors import MachineError
 from objectives.job import Job, Timing
-from objectives.measurement import ContainerSize, Measurement, MemorySample
+from objectives.measurement import ContainerSize, MemorySample
 from objectives.real.runner import RealRunner, Site
 from objectives.real.runners import docker_runner
 from objectives.real.state.cache import state_name
@@ -113,7 +113,7 @@ def test_the_input_is_the_same_to_the_letter(share, event_ms, position, template
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
-        ('"scale": 1', '"scale": 8', "scale: only trials at full size"),
+        ('"scale": 1', '"scale": 64', "scale: a scale is from 1 to 32"),
         ('"scale": 1', f'"later": "{SECRET}"', "later: this is not a trial request"),
         ('"digest"', '"misspelt"', "job.workload"),
         ('"kind": "trial"', '"kind": "other"', "kind: this is not a trial request"),
@@ -131,7 +131,8 @@ def test_a_bad_request_is_refused_and_no_secret_is_shown(workload, old, new, wor
 @pytest.mark.parametrize(
     ("how", "key"),
     [
-        ({"rate_eps": 1, "scale": 8}, "scale"),
+        ({"kind": "capacity", "scale": 8}, "scale"),
+        ({"rate_eps": 1, "page_cache_bytes": 8}, "page_cache_bytes"),
         ({"rate_eps": 1, "scale": 0}, "scale"),
         ({"rate_eps": 1, "kind": "soak"}, "soak_s"),
         ({"rate_eps": 1, "kind": "soak", "soak_s": 0}, "soak_s"),
@@ -147,13 +148,6 @@ def test_a_request_that_cannot_be_run_is_refused(how, key):
     assert refused.value.key == key
 
 
-def test_a_measurement_is_at_full_size():
-    stored = {"source": "measured", "outcome": "ok", "options": {}}
-    assert Measurement(**stored).scale == 1
-    with pytest.raises(ValueError, match="scale"):
-        Measurement(**stored, scale=8)
-
-
 def test_a_soak_cannot_be_predicted():
     with pytest.raises(InputError, match="cannot be predicted"):
         SurrogateRunner().run(TrialRequest(job_of(), TODAY, 700, "soak", 60))
@@ -164,16 +158,17 @@ def flink(tmp_path, monkeypatch):
     """A RealRunner whose Flink is a mock. It notes what was launched, and how that was measured."""
     seen = Mock()
     running = Mock(**{"exchange.gc_log.read_text.return_value": "", "sampling.speed.return_value": 1})
+    running.clock_s.return_value = 0
     running.sampling.memory = [MemorySample(0, GIB, None)]
 
     @contextmanager
-    def launch(job, *_, purpose):
-        seen.job, seen.purpose = job, purpose
+    def launch(job, options, _, purpose):
+        seen.job, seen.options, seen.purpose = job, options, purpose
         yield running
 
-    seen.drain_rate_eps.return_value = 900
-    for name in ("PacedPhases", "PacedInput", "Trial.measure", "soak", "drain_rate_eps"):
-        monkeypatch.setattr(f"objectives.real.runner.{name}", getattr(seen, name.removeprefix("Trial.")))
+    seen.soak.return_value = seen.Measuring.return_value.steps.return_value = ()
+    for name in ("Measuring", "soak"):
+        monkeypatch.setattr(f"objectives.real.runner.{name}", getattr(seen, name))
     seen.runner = RealRunner(lambda _: Site("flink", Mock(launch=launch), 2, 4 * GIB), tmp_path, Mock())
     seen.runner.states = MagicMock()
     state = Mock(age_s=0, size_bytes=1, record=Mock(events=1, note=None))
@@ -204,15 +199,27 @@ def test_both_runners_use_the_requests_container(flink, how, limit, cpus, collec
 def test_each_kind_of_run_is_measured_in_its_own_way_and_leaves_no_trace_on_the_next(flink):
     job, long = job_of(), Timing(5, 480, 3)
     flink.runner.run(TrialRequest(job, TODAY, 700, "soak", 90, long))
-    assert (flink.purpose, flink.job.timing, flink.soak.call_args.args[3:]) == ("soak", long, (90, 2 * GIB))
-    assert flink.PacedPhases.call_args.args[0].timing == long
-
-    assert flink.runner.run(TrialRequest(job, TODAY, kind="capacity", timing=long)).capacity_eps == 900
-    assert (flink.purpose, flink.drain_rate_eps.call_args.args[2:]) == ("trial", (5, 3))
+    assert (flink.purpose, flink.job.timing, flink.soak.call_args.args[-1]) == ("soak", long, 90)
 
     flink.runner.run(TrialRequest(job, TODAY, 400))
-    assert (flink.purpose, flink.job.timing, flink.PacedPhases.call_args.args[-1]) == ("trial", Timing(), 400)
-    assert flink.soak.call_count == flink.drain_rate_eps.call_count == flink.measure.call_count == 1
+    assert (flink.purpose, flink.job.timing, flink.Measuring.call_args.args[1].rate_eps) == ("trial", Timing(), 400)
+    assert flink.soak.call_count == flink.Measuring().steps.call_count == 1
+
+
+def test_a_miniature_runs_shrunk_and_is_not_judged(flink):
+    m = flink.runner.run(TrialRequest(job_of(), TODAY, 700, scale=8))
+    assert (m.scale, m.options, m.constraints) == (8, TODAY, {})
+    assert flink.options[keys.WRITE_BUFFER_SIZE] == "8m" and flink.job.collector == "G1"
+
+
+@pytest.mark.parametrize(
+    ("workload", "limit", "purpose"), [(JOIN, GIB, "pair"), (JOIN, 2 * GIB, "trial"), (JAR, GIB, "trial")]
+)
+def test_a_pair_takes_turns_only_if_its_input_can_wait_and_both_fit(flink, workload, limit, purpose):
+    size = ContainerSize(memory_bytes=limit, cpus=2)
+    first, second = (TrialRequest(job_of(workload), options, 700, container=size) for options in (TODAY, SMALLER))
+    assert [m.options for m in flink.runner.run_pair(first, second)] == [TODAY, SMALLER]
+    assert flink.purpose == purpose
 
 
 def test_docker_takes_the_image_and_network_from_each_job_and_keeps_to_a_tags_first_image(tmp_path, monkeypatch):

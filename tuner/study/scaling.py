@@ -52,6 +52,9 @@ class Miniatures:
 def _doubt(m: Measurement) -> str | None:
     if machine_speed.died(m):
         return "A miniature ran out of memory."
+    # Its counters hold on a busy machine, but it may have fallen behind for that.
+    if m.outcome != "ok" and machine_speed.is_crowded(m):
+        return "A miniature failed while other programs used this machine."
     return None
 
 

@@ -156,7 +156,7 @@ class Study:
         )
 
     def _at_full_size(self, setting: Setting) -> tuple[Measurement, bool]:
-        """Also whether it failed while the machine was slow."""
+        """Also whether a slow or busy machine spoilt it."""
         pace = self.context.pace
         usual_speed = machine_speed.usual_speed(self.handle.entries, pace.machine_speed, self._hardware)
 
@@ -165,11 +165,11 @@ class Study:
             return self.observe(setting, lambda: self.runner.run(request), "a trial")
 
         def doubt(m: Measurement) -> str | None:
-            return (
-                "A trial failed while the machine was slow."
-                if machine_speed.failed_while_slow(m, usual_speed)
-                else None
-            )
+            if machine_speed.is_crowded(m) and not machine_speed.failed_for_memory(m):
+                return "A trial had to wait for other programs on this machine."
+            if machine_speed.failed_while_slow(m, usual_speed):
+                return "A trial failed while the machine was slow."
+            return None
 
         *_, last = attempts(measure, doubt, self.listener.notice)
         return last.result, last.doubt is not None

@@ -1,0 +1,74 @@
+"""How long the phases go on, and how two trials take turns."""
+
+from unittest.mock import Mock
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from flink_config import keys
+from flink_config.sizes import MIB
+from objectives.real.turns import alone, in_turns
+from objectives.schedule import cache_is_steady, cycle_of
+
+
+@pytest.mark.parametrize(
+    ("usages", "steady"),
+    [
+        ([99], False),
+        ([5, 30], False),
+        ([5, 30, 60], False),
+        ([5, 90], True),
+        ([5, 30, 31], True),
+        ([5, 30, 9, 25], True),
+    ],
+)
+def test_a_cache_is_steady_when_it_is_full_or_has_stopped_filling(usages, steady):
+    assert cache_is_steady(usages, 100) == steady
+
+
+@pytest.mark.parametrize(
+    ("written", "buffer", "cycle"), [(0, "64m", 4), (64, "64m", 2), (400, "64m", 1), (400, "256m", 2)]
+)
+def test_full_write_buffers_shorten_the_compaction_cycle(experiment, written, buffer, cycle):
+    job = experiment("name: x\nworkload: deduplication").job
+    assert cycle_of(job, {keys.WRITE_BUFFER_SIZE: buffer}, written * MIB) == cycle
+
+
+def sides(*plans):
+    """Trials that note each slice, and that check that no other TaskManager runs meanwhile."""
+    taken, frozen = [], set()
+
+    def run(side, phases):
+        for phase in phases:
+            yield phase
+            assert side not in frozen and frozen == set(range(len(plans))) - {side}
+            taken.append((side, phase))
+        return side
+
+    def running(side):
+        return Mock(freeze=lambda: frozen.add(side), thaw=lambda: frozen.discard(side))
+
+    return [(run(side, phases), running(side)) for side, phases in enumerate(plans)], taken
+
+
+def test_the_order_is_a_b_b_a():
+    both, taken = sides(["window"] * 4, ["window"] * 4)
+    assert in_turns(both) == [0, 1]
+    assert [side for side, _ in taken] == [0, 1, 1, 0, 0, 1, 1, 0]
+
+
+PHASES = ("warm-up", "burst", "window")
+plans = st.lists(st.sampled_from(PHASES), max_size=9).map(lambda phases: sorted(phases, key=PHASES.index))
+
+
+@given(plans, plans)
+def test_a_side_waits_until_the_other_has_reached_its_phase_and_goes_on_if_that_has_ended(first, second):
+    both, taken = sides(first, second)
+    assert in_turns(both) == [0, 1]
+    assert [phase for _, phase in taken] == sorted(first + second, key=PHASES.index)
+
+
+def test_a_trial_alone_takes_all_its_slices():
+    ((run, _),), taken = sides(PHASES)
+    assert alone(run) == 0 and len(taken) == 3
