@@ -9,6 +9,8 @@ from tuner.records.latency_floor import at_latency_floor
     [
         (110, {}, True),
         (111, {}, False),
+        (90, {}, True),
+        (89, {}, False),
         (None, {}, False),
         (15, {"execution.buffer-timeout.interval": "10ms"}, True),
         (16, {"execution.buffer-timeout": "10"}, False),
