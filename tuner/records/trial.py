@@ -42,6 +42,11 @@ class Entry(Measurement):
     # full size: its `source` is "predicted", and its `scale` the miniature's.
     miniature: StoredMeasurement | None = None
 
+    @property
+    def is_baselines_miniature(self) -> bool:
+        """It ties the miniatures to the baseline, and predicts nothing but the baseline's own figures."""
+        return self.miniature is not None and (self.is_baseline or not self.params)
+
 
 def as_trial(entry: Entry, distributions: dict[str, "BaseDistribution"]) -> "FrozenTrial":
     from optuna.trial import TrialState, create_trial  # late, so that reading a study needs no Optuna

@@ -62,11 +62,16 @@ class ModelFitter:
 
     def job_model(self, entries: Sequence[Entry]) -> tuple[JobModel, list[Entry]]:
         """And the trials that it rests on, in its order."""
-        trials = [entry for entry in entries if not entry.slowed] or list(entries[:1])
+        trials = [entry for entry in entries if not (entry.slowed or entry.is_baselines_miniature)]
+        trials = trials or list(entries[:1])
         trials = trials[: _MOST_TRIALS // 2] + trials[_MOST_TRIALS // 2 :][-_MOST_TRIALS // 2 :]
         rate_eps = _rate_eps(trials)
-        first = trials[: max(count for count in _CALIBRATION_TRIALS if count <= len(trials))]
-        if first != self._calibration[0]:
+        # A miniature tells how settings differ. The level of its figures is only borrowed from the baseline.
+        full_size = [trial for trial in trials if trial.miniature is None]
+        first = full_size[: max((count for count in _CALIBRATION_TRIALS if count <= len(full_size)), default=0)]
+        if not first:
+            self._calibration = [], self._constants
+        elif first != self._calibration[0]:
             self._calibration = first, calibrated(self._constants, Observed.of(self.experiment.job, rate_eps, first))
         typical = self.pool[1][:_TYPICAL]
         job_model = JobModel(

@@ -1,6 +1,7 @@
 """Asks a sampler for settings that Flink and `check` will accept, and that nobody has tried or is trying."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 import optuna
 from optuna.samplers import BaseSampler, TPESampler
@@ -14,6 +15,7 @@ from tuner.search.breeding import BreedingSampler
 from tuner.search.distributions import distributions, whole_point
 from tuner.search.lint_filter import LintFilter
 from tuner.search.pareto import pareto_set
+from tuner.search.strong_rule import strong_rule
 
 _MOST_REFUSALS = 500  # after so many in a row, the ranges hold next to nothing that can run
 _MOST_REPEATS = 20  # after so many, a small space has been tried whole
@@ -46,6 +48,8 @@ class Proposer:
 
     def propose(self, entries: Sequence[Entry], pending: Sequence[Point] = ()) -> Setting:
         """A setting that Flink would refuse is dropped and costs no trial. One is repeated only as a last resort."""
+        if not (self._forgetful or pending) and (first := self._first(entries)):
+            return first
         study = self._caught_up(entries, len(pending))
         running = []
         for point in pending:
@@ -56,6 +60,15 @@ class Proposer:
         finally:
             for trial in running:
                 study.tell(trial, state=TrialState.FAIL)
+
+    def _first(self, entries: Sequence[Entry]) -> Setting | None:
+        """The strong rule, while only today's settings have been tried."""
+        if entries and not any(entry.params for entry in entries):
+            with suppress(RefusedError):
+                rule = strong_rule(self._experiment, entries[0])
+                self._lint.require_clean(rule.params)
+                return rule if rule.changes else None
+        return None
 
     def _ask(self, study: optuna.Study, taken: set[frozenset[object]]) -> Setting:
         repeats = 0
