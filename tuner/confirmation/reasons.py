@@ -1,14 +1,16 @@
-"""A reason for each line of the diff."""
+"""A reason for each line of the diff, and its share of the gain."""
 
-from collections.abc import Callable, Iterator
+import statistics
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from flink_config.sizes import human_size
 from objectives.measurement import Measurement
-from objectives.requirements import Requirements
 from tuner.experiment.schema import Preference
-from tuner.records.confirmation import Contest, typical
+from tuner.records.confirmation import Contest, Finalist
+from tuner.records.counters import COUNTERS, Counter, Effect
 from tuner.records.figures import CAPACITY, FIGURES, Figure
+from tuner.records.scale import scale_text
 
 
 class _Metric(NamedTuple):
@@ -18,8 +20,8 @@ class _Metric(NamedTuple):
     more_is_better: bool = False
 
     @classmethod
-    def of(cls, figure: Figure) -> "_Metric":
-        return cls(figure.title, figure.of, figure.text, figure.more_is_better)
+    def of(cls, shown: Figure | Counter) -> "_Metric":
+        return cls(shown.title, shown.of, shown.text, isinstance(shown, Figure) and shown.more_is_better)
 
 
 def _size(value: float) -> str:
@@ -31,7 +33,8 @@ def _per_byte_written(m: Measurement) -> float | None:
     return m.compaction_bytes / m.written_bytes if m.compaction_bytes is not None and m.written_bytes else None
 
 
-_MISSES = _Metric("block cache misses", lambda m: m.cache_hit_rate and 1 - m.cache_hit_rate, "{:.1%}".format)
+# Not the cache's hit rate: it counts index and filter blocks, so a better setting can lower it.
+_MISSES = _Metric.of(COUNTERS["block_misses"])
 _COMPACTION = _Metric("compaction bytes for each byte written", _per_byte_written, "{:.2f}".format)
 _STALLS = _Metric("write stalls", lambda m: m.write_stall_s, "{:.1f} s".format)
 _FLUSH = _Metric("a checkpoint's flush", lambda m: m.checkpoint_phases_s.get("sync"), lambda s: f"{1000 * s:.0f} ms")
@@ -52,37 +55,69 @@ _MOVED = 0.05  # a metric that moved less explains nothing
 _LEAST_COST = 0.01  # a smaller one would be printed as 0%
 
 
-def reasons(contest: Contest, prefer: Preference, require: Requirements) -> Iterator[tuple[str, str]]:
-    """The metric is measured, with all changes together. What one change does alone is only predicted."""
+def ranked_changes(finalist: Finalist) -> dict[str, str]:
+    """The change that matters most comes first."""
+
+    def weight(key: str) -> tuple[float, bool]:
+        return max(0, finalist.undoing_costs.get(key, 0)), key in finalist.effects
+
+    return {key: finalist.changes[key] for key in sorted(finalist.changes, key=weight, reverse=True)}
+
+
+def reasons(contest: Contest, prefer: Preference) -> Iterator[tuple[str, str]]:
+    """What a probe showed of that change alone, or else a metric of the reruns that no earlier line has claimed."""
     finalist = contest.finalist
     sides = [pair.rival for pair in contest.pairs], [pair.finalist for pair in contest.pairs]
-    before, after = (typical(runs, require) for runs in sides)
+    deciding, alone = FIGURES[finalist.costs_in or prefer], len(finalist.changes) == 1
+    claimed = {COUNTERS[each.name].title for each in finalist.effects.values() if each.name and each.name in COUNTERS}
 
-    def improvement(metric: _Metric) -> float:
-        old, new = metric.read(before), metric.read(after)
-        if old is None or new is None or metric.show(old) == metric.show(new):
-            return 0.0
-        return (new - old) / max(old, new) * (1 if metric.more_is_better else -1)
+    def evidence(*choices: Sequence[_Metric]) -> str | None:
+        for metrics in choices:
+            moves = [move for each in metrics if each.title not in claimed and (move := _move(each, *sides))]
+            if moves:
+                _, title, text = max(moves)
+                claimed.add(title)
+                return f"{title} went {text} (measured in the reruns{', all changes together' * (not alone)})"
+        return None
 
-    def told(metric: _Metric) -> str:
-        old, new = (metric.show(metric.read(m) or 0) for m in (before, after))
-        return f"{metric.title} went from {old} to {new}"
-
-    preferred = FIGURES[prefer]
-    for key in finalist.changes:
+    for key in ranked_changes(finalist):
         own = next((metrics for ends, metrics in _METRICS.items() if key.endswith(ends)), ())
-        ranked = (*sorted(own, key=improvement, reverse=True), _Metric.of(CAPACITY), _Metric.of(preferred), _PEAK)
-        metric = next((each for each in ranked if improvement(each) > _MOVED), None)
-        parts = ["the experiment file fixes it"] * (key in finalist.fixed)
-        parts.append(
-            f"{told(metric)} (measured, all changes together)"
-            if metric
-            else "no metric shows its effect, but it was in the reruns"
-        )
-        if (cost := finalist.undoing_costs.get(key, 0)) >= _LEAST_COST:
-            share = f"{preferred.share(cost):.0%}{preferred.suffix}"
-            parts.append(f"undoing it alone would cost {share} in {preferred.title} (predicted)")
-        yield key, "; ".join(parts)
+        whole_gain = [[_Metric.of(CAPACITY)], [_Metric.of(deciding)], [_PEAK]] if alone else []
+        found = _effect_text(finalist.effects[key]) if key in finalist.effects else evidence(own, *whole_gain)
+        parts = [
+            "the experiment file fixes it" if key in finalist.fixed else None,
+            None if alone else _share_text(finalist, key, deciding),
+            found or "no metric shows its own effect, but it was in the reruns",
+        ]
+        yield key, "; ".join(filter(None, parts))
     for key in finalist.removals:
-        evidence = f"; {told(_PEAK)} (measured, all changes together)" if improvement(_PEAK) > _MOVED else ""
-        yield key, f"it would cancel the tuned memory settings{evidence}"
+        yield key, "; ".join(filter(None, ["it would cancel the tuned memory settings", evidence([_PEAK])]))
+
+
+def _move(metric: _Metric, *sides: Sequence[Measurement]) -> tuple[float, str, str] | None:
+    """How far its median improved, its title, and its values in words."""
+    before, after = ([v for m in runs if m.outcome == "ok" and (v := metric.read(m)) is not None] for runs in sides)
+    if not (before and after):
+        return None
+    old, new = statistics.median(before), statistics.median(after)
+    if metric.show(old) == metric.show(new):
+        return None
+    gain = (new - old) / max(old, new) * (1 if metric.more_is_better else -1)
+    return (gain, metric.title, f"from {metric.show(old)} to {metric.show(new)}") if gain > _MOVED else None
+
+
+def _share_text(finalist: Finalist, key: str, figure: Figure) -> str | None:
+    costs = {each: cost for each, cost in finalist.undoing_costs.items() if cost >= _LEAST_COST}
+    if key not in costs:
+        return None
+    return f"about {costs[key] / sum(costs.values()):.0%} of the gain in {figure.title} (predicted)"
+
+
+def _effect_text(effect: Effect) -> str:
+    scale = scale_text(effect.scale)
+    shown = COUNTERS.get(effect.name or "") or FIGURES.get(effect.name or "")
+    source = f"measured at {scale}" if effect.scale == 1 or isinstance(shown, Counter) else f"predicted from {scale}"
+    if shown is None:
+        return f"without it the job {effect.failure or 'does worse'} ({source})"
+    source += ", adjusted for the machine's speed" * (isinstance(shown, Counter) and shown.is_time)
+    return f"{shown.title}: {shown.text(effect.with_it)} with it, {shown.text(effect.without)} without ({source})"

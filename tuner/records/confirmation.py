@@ -10,6 +10,7 @@ from objectives.measurement import Measurement, Outcome, StoredMeasurement
 from objectives.requirements import Requirements
 from tuner.experiment.schema import LEAST_PAIRS, ConfirmSection, Preference
 from tuner.records.context import Verdict
+from tuner.records.counters import Effect
 from tuner.records.machine_speed import died, failed_for_memory
 from tuner.records.setting import Setting
 from tuner.records.trial import Entry
@@ -28,6 +29,8 @@ class Finalist(Setting):
     reverted: list[str] = []  # keys that the trial changed to no effect
     # For each key, the predicted loss in the preferred figure from undoing that change alone.
     undoing_costs: dict[str, float] = {}
+    costs_in: str | None = None  # the figure of those costs, which is another where latency is at its floor
+    effects: dict[str, Effect] = {}  # by key, what a probe without that change showed
     fixed: list[str] = []  # keys that the experiment file sets
 
 

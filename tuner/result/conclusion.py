@@ -9,7 +9,7 @@ from objectives.measurement import OUT_OF_MEMORY
 from objectives.runner import RunnerName
 from search_spaces.container import Container
 from tuner.confirmation.evidence import Compared, comparison
-from tuner.confirmation.reasons import reasons
+from tuner.confirmation.reasons import ranked_changes, reasons
 from tuner.experiment.schema import Preference
 from tuner.records import machine_speed
 from tuner.records.confirmation import Confirmation, Contest, typical
@@ -201,7 +201,7 @@ def _confirmed(search: Result, confirmation: Confirmation, context: Context) -> 
         of_reruns = {"reruns": count, "worker": confirmation.worker, "hardware": confirmation.hardware}
         baseline = Entry.model_validate(dict(before) | of_reruns | {"number": baseline.number, "is_baseline": True})
         if contest is confirmation.advised:
-            setting = finalist.model_dump(include={"params", "changes", "removals"})
+            setting = finalist.model_dump(include={"params", "removals"}) | {"changes": ranked_changes(finalist)}
             number = -1 if finalist.trial is None else finalist.trial
             advised = Entry.model_validate(dict(after) | of_reruns | setting | {"number": number})
     infeasible = confirmation.verdict == "infeasible"
@@ -220,7 +220,7 @@ def _confirmed(search: Result, confirmation: Confirmation, context: Context) -> 
             "recommended": None if infeasible else advised or baseline,
             "changes": advised.changes if advised else {},
             "removals": advised.removals if advised else [],
-            "reasons": dict(reasons(contest, confirmation.prefer, require)) if contest and advised else {},
+            "reasons": dict(reasons(contest, confirmation.prefer)) if contest and advised else {},
             "comparison": comparison(contest, require.limit_bytes) if contest else [],
             "confirmation": confirmation,
             "why_infeasible": [verdict_text.next_step(failed)] if infeasible and failed else [],

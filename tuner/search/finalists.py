@@ -1,33 +1,58 @@
 """Chooses what to confirm: by what all trials say together, not by the luckiest one, and with a short diff."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from flink_config.errors import RefusedError
-from objectives.surrogate.settings import Array
-from search_spaces.knob import Value
 from tuner.experiment import Experiment
 from tuner.experiment.schema import Preference
 from tuner.records.confirmation import Finalist
-from tuner.records.figures import FIGURES, OBJECTIVES
-from tuner.records.machine_speed import like_speed
-from tuner.records.setting import Setting, setting_at
+from tuner.records.figures import CAPACITY, CHECKPOINT, FIGURES, LATENCY, OBJECTIVES, SHOWN
+from tuner.records.latency_floor import at_latency_floor, is_floor
+from tuner.records.setting import Point, Setting, setting_at
 from tuner.records.trial import Entry
-from tuner.search.figures import observed
 from tuner.search.job_model import LIKELY_FEASIBLE, JobModel
 from tuner.search.lint_filter import LintFilter
 from tuner.search.model_fitter import ModelFitter
+from tuner.search.pareto import TIED_LATENCY
+from tuner.search.trimming import Trimmed, each_undone, trim
 
 # ruling.py's thresholds allow for two.
 FINALISTS = 2
 _WORTH_A_RERUN = 0.4  # of the least gain: a model understates a gain that few trials show
-_TOLERATED_LOSS = {figure.name: figure.tolerated_loss for figure in OBJECTIVES}
-_WITH_EVIDENCE = 4  # times that, where a trial without the change did as well as the one with it
-_SPARED_GAIN = 0.25  # of a trial's gain may go for a shorter diff, so that the reruns can still see the rest
+_SPARED_GAIN = 0.25  # of a trial's gain may go for a shorter diff or a tie, so that the reruns can still see the rest
 # A change is undone only if a rerun stays this likely to be feasible, or about as likely as with it.
 _SAFE = math.log(0.9)
 _LOST_CHANCE = 0.05
+_TODAY = -1
+
+
+class _Belief:
+    """What the model says of some settings, a row each."""
+
+    def __init__(self, job_model: JobModel, batch: Sequence[Mapping[str, str]]) -> None:
+        estimates = job_model.about(job_model.geometry.place(batch))
+        self.costs = {figure.name: -figure.sign * estimates[figure.name].mean for figure in SHOWN}
+        self.chance = job_model.log_chance(estimates)
+        levels = zip(self.costs[LATENCY.name], batch, strict=True)
+        self.at_floor = [is_floor(math.exp(level), options) for level, options in levels]
+
+    def both_at_floor(self, row: int, other: int) -> bool:
+        return self.at_floor[row] and self.at_floor[other]
+
+    def gain(self, name: str, row: int, over: int) -> float:
+        if name == LATENCY.name and self.both_at_floor(row, over):
+            return 0.0
+        return float(self.costs[name][over] - self.costs[name][row])
+
+    def deciding(self, prefer: Preference, row: int) -> str:
+        """The figure in which the row has to beat today's settings."""
+        if prefer != LATENCY.name or not self.both_at_floor(row, _TODAY):
+            return prefer
+        if self.gain(CAPACITY.name, row, _TODAY) < -CAPACITY.tolerated_loss:
+            return CAPACITY.name
+        return max((CAPACITY.name, CHECKPOINT.name), key=lambda name: self.gain(name, row, _TODAY))
 
 
 def choose_finalists(
@@ -42,102 +67,120 @@ def choose_finalists(
     def has_failed(setting: Setting) -> bool:
         return any(map(setting.same_options, failed))
 
-    job_model, trials = fitter.job_model([*entries, *probes])
-    costs, chance = _costs(job_model, [*(each.options for each in trials), dict(fitter.experiment.job.baseline)])
-    rows = [row for row, each in enumerate(trials) if each.feasible and not each.is_baseline and each not in probes]
+    # Without the probes, so that the favourite stays the same while it is probed.
+    job_model, trials = fitter.job_model(entries)
+    experiment, baselines = fitter.experiment, [each for each in trials if each.is_baseline]
+    belief = _Belief(job_model, [*(each.options for each in trials), experiment.job.baseline])
+    # The model is smooth and has no floor, so a trial's own word counts too.
+    seen = [*map(at_latency_floor, trials), any(map(at_latency_floor, baselines))]
+    belief.at_floor = [any(each) for each in zip(belief.at_floor, seen, strict=True)]
+    spent = {each.trial for each in failed if isinstance(each, Finalist)}
     rows = [
-        row for row in rows if trials[row].number not in {each.trial for each in failed if isinstance(each, Finalist)}
+        row
+        for row, each in enumerate(trials)
+        if each.feasible and not (each.is_baseline or each.number in spent or has_failed(Setting.of(each)))
     ]
-    rows = [row for row in rows if not has_failed(Setting.of(trials[row]))]
-    gains = {name: cost[-1] - cost for name, cost in costs.items()}
-    keeping = [row for row in rows if all(gains[name][row] > -_TOLERATED_LOSS[name] for name in FIGURES[prefer].keeps)]
-    to_beat = all(each.feasible and not has_failed(Setting.of(each)) for each in trials if each.is_baseline)
-    if to_beat:
-        rows = [row for row in keeping if gains[prefer][row] > _WORTH_A_RERUN * FIGURES[prefer].least_gain]
-    rows.sort(key=lambda row: (chance[row] < LIKELY_FEASIBLE, row not in keeping, costs[prefer][row]))
+    to_beat = all(each.feasible and not has_failed(Setting.of(each)) for each in baselines)
+    rows = _ranked(belief, rows, prefer, to_beat=to_beat)
 
     overridden = {key for entry in entries for key in entry.overridden}
+    knobs = {knob.name: knob for knob in experiment.space.knobs}
     finalists: list[Finalist] = []
-    # If there is no runner-up, the best one gets a second try whole, in case the wrong change was reverted.
+    judged: set[int] = set()
+    # If there is no runner-up, the best one gets a second try whole, in case the model reverted the wrong change.
     for row, shorten in (*((row, True) for row in rows[: 2 * FINALISTS]), *((row, False) for row in rows[:1])):
-        spare = (
-            min(_TOLERATED_LOSS[prefer], gains[prefer][row] * _SPARED_GAIN if to_beat else math.inf)
-            if shorten
-            else -math.inf
-        )
-        finalist = _shortened(fitter.experiment, job_model, trials[row], prefer, spare, overridden, probes)
-        is_new = not (any(map(finalist.same_advice, finalists)) or has_failed(finalist))
-        if (finalist.changes or finalist.removals) and is_new:
-            finalists.append(finalist)
-        if len(finalists) == FINALISTS:
+        if row in judged or len(finalists) == FINALISTS:
             break
+        entry, deciding = trials[row], belief.deciding(prefer, row)
+        trimmed = trim(experiment, entry, entries, probes) if shorten and not finalists else None
+        trimmed = trimmed if trimmed and trimmed.probed else None
+        point: Point = {
+            n: v for n, v in (trimmed.left if trimmed else entry).params.items() if knobs[n].key not in overridden
+        }
+        if trimmed:
+            judged.add(row)
+        elif shorten:
+            figures = SHOWN if belief.at_floor[row] and prefer == LATENCY.name else OBJECTIVES
+            tolerated = {figure.name: figure.tolerated_loss for figure in figures}
+            if to_beat:
+                tolerated[deciding] = min(tolerated[deciding], _SPARED_GAIN * belief.gain(deciding, row, _TODAY))
+            point = _shortened(experiment, job_model, entry, point, deciding, tolerated)
+        informed = fitter.job_model([*entries, *probes])[0] if trimmed and probes else job_model
+        finalist = _finalist(experiment, informed, entry, point, deciding, trimmed)
+        is_new = not (any(map(finalist.same_advice, finalists)) or has_failed(finalist))
+        if point and (finalist.changes or finalist.removals) and is_new:
+            finalists.append(finalist)
     return finalists
 
 
-def _costs(job_model: JobModel, batch: Sequence[dict[str, str]]) -> tuple[dict[str, Array], Array]:
-    estimates = job_model.about(job_model.geometry.place(batch))
-    costs = {figure.name: -figure.sign * estimates[figure.name].mean for figure in OBJECTIVES}
-    return costs, job_model.log_chance(estimates)
+def _ranked(belief: _Belief, rows: Sequence[int], prefer: Preference, *, to_beat: bool) -> list[int]:
+    """Those that are worth a rerun, the best first."""
 
+    def keeps(row: int) -> bool:
+        return all(belief.gain(name, row, _TODAY) > -FIGURES[name].tolerated_loss for name in FIGURES[prefer].keeps)
 
-def each_undone(experiment: Experiment, setting: Setting) -> dict[str, Setting]:
-    """By the name of the knob that has today's value again."""
-    undone, lint = {}, LintFilter(experiment)
-    for knob in experiment.space.knobs:
-        if knob.name in setting.params and knob.key in setting.changes and not knob.fixed:
-            with suppress(RefusedError):
-                rest = {name: value for name, value in setting.params.items() if name != knob.name}
-                lint.require_clean(rest)
-                undone[knob.name] = setting_at(experiment, rest)
-    return undone
+    def promises(row: int) -> bool:
+        name = belief.deciding(prefer, row)
+        return keeps(row) and belief.gain(name, row, _TODAY) > _WORTH_A_RERUN * FIGURES[name].least_gain
+
+    def doubts(row: int) -> tuple[bool, bool]:
+        return belief.chance[row] < LIKELY_FEASIBLE, not keeps(row)
+
+    left = sorted(filter(promises, rows) if to_beat else rows, key=lambda row: (doubts(row), belief.costs[prefer][row]))
+    if prefer != LATENCY.name:
+        return left
+    ranked = []
+    while left:
+        best = left[0]
+        tie = min(TIED_LATENCY, _SPARED_GAIN * max(0, belief.gain(prefer, best, _TODAY))) if to_beat else TIED_LATENCY
+        tied = (row for row in left if doubts(row) == doubts(best) and belief.gain(prefer, best, row) <= tie)
+        ranked.append(min(tied, key=lambda row: belief.costs[CAPACITY.name][row] + belief.costs[CHECKPOINT.name][row]))
+        left.remove(ranked[-1])
+    return ranked
 
 
 def _shortened(
-    experiment: Experiment,
-    job_model: JobModel,
-    entry: Entry,
-    prefer: Preference,
-    spare: float,
-    overridden: set[str],
-    probes: Sequence[Entry],
-) -> Finalist:
-    """Undoes one change after another, the least useful first, for as long as all of that loses less than `spare`."""
-    knobs = {knob.name: knob for knob in experiment.space.knobs}
-    point: dict[str, Value] = {name: value for name, value in entry.params.items() if knobs[name].key not in overridden}
-    tolerated = _TOLERATED_LOSS | {prefer: spare}
-    as_good = [p for p in probes if p.params.items() <= entry.params.items() and _no_worse(p, entry, experiment)]
-    idle = {name for probe in as_good for name in entry.params.keys() - probe.params.keys()}
+    experiment: Experiment, job_model: JobModel, entry: Entry, point: Point, deciding: str, tolerated: dict[str, float]
+) -> Point:
+    """Undoes one change after another, the least useful first, for as long as the model tolerates the whole loss."""
     while True:
-        current = setting_at(experiment, point)
-        undone = each_undone(experiment, current)
-        costs, chance = _costs(job_model, [entry.options, current.options, *(each.options for each in undone.values())])
+        undone = each_undone(experiment, setting_at(experiment, point))
+        belief = _Belief(job_model, [entry.options, *(each.options for each in undone.values())])
         harmless = {
-            name: costs[prefer][row]
-            for row, name in enumerate(undone, 2)
-            if all(
-                cost[row] - cost[0] <= tolerated[figure] * (_WITH_EVIDENCE if name in idle else 1)
-                for figure, cost in costs.items()
-            )
-            and chance[row] >= min(_SAFE, chance[0] - _LOST_CHANCE)
+            name: belief.costs[deciding][row]
+            for row, name in enumerate(undone, 1)
+            if all(belief.gain(figure, 0, row) <= most for figure, most in tolerated.items())
+            and belief.chance[row] >= min(_SAFE, belief.chance[0] - _LOST_CHANCE)
         }
         if not harmless:
-            break
-        del point[min(harmless, key=harmless.__getitem__)]
+            return point
+        point = undone[min(harmless, key=harmless.__getitem__)].params
+
+
+def _finalist(
+    experiment: Experiment, job_model: JobModel, entry: Entry, point: Point, deciding: str, trimmed: Trimmed | None
+) -> Finalist:
+    knobs = {knob.name: knob for knob in experiment.space.knobs}
+    setting, figure = setting_at(experiment, point), FIGURES[deciding]
+    undone = each_undone(experiment, setting)
+    belief = _Belief(job_model, [setting.options, *(each.options for each in undone.values())])
+    costs = {name: belief.gain(deciding, 0, row) for row, name in enumerate(undone, 1)}
+    kept = {name: each for name, each in trimmed.kept.items() if name in point} if trimmed else {}
+    for name, each in kept.items():
+        with_it, without = figure.of(each.with_it), figure.of(each.without)
+        # What a miniature predicts is quiet. A measured timing is not, so there the model's word stands.
+        if each.without.miniature and with_it is not None and without is not None:
+            tied = figure is LATENCY and at_latency_floor(each.with_it) and at_latency_floor(each.without)
+            costs[name] = 0 if tied else figure.gain(without, with_it, experiment.job.container.memory_bytes)
     return Finalist(
-        **dict(current),
+        **dict(setting),
         trial=entry.number,
-        reverted=[key for key in entry.changes if key not in current.changes],
-        undoing_costs={knobs[name].key: costs[prefer][row] - costs[prefer][1] for row, name in enumerate(undone, 2)},
-        fixed=[knob.key for knob in knobs.values() if knob.fixed and knob.key in current.changes],
+        reverted=[key for key in entry.changes if key not in setting.changes],
+        undoing_costs={knobs[name].key: cost for name, cost in costs.items()},
+        costs_in=deciding,
+        effects={knobs[name].key: each.effect for name, each in kept.items()},
+        fixed=[knob.key for knob in knobs.values() if knob.fixed and knob.key in setting.changes],
     )
-
-
-def _no_worse(probe: Entry, entry: Entry, experiment: Experiment) -> bool:
-    def loss(name: str) -> float:
-        change = observed(name, probe, experiment.job) - observed(name, entry, experiment.job)
-        return -FIGURES[name].sign * change
-
-    return probe.feasible and like_speed(probe, entry) and all(loss(n) <= most for n, most in _TOLERATED_LOSS.items())
 
 
 def standing_finalist(experiment: Experiment, earlier: Finalist) -> Finalist | None:

@@ -1,44 +1,77 @@
 """The Pareto set, and the one point of it to recommend."""
 
+import math
 from collections.abc import Sequence
 
 from objectives.measurement import Measurement
 from tuner.experiment.schema import Preference
-from tuner.records.figures import FIGURES, OBJECTIVES, Figure
+from tuner.records.figures import CAPACITY, CHECKPOINT, FIGURES, HEADROOM, LATENCY, LEAST_VALUE, Figure
+from tuner.records.latency_floor import at_latency_floor
 from tuner.records.trial import Entry
 
-Costs = tuple[float, ...]  # one for each objective; lower is better
+TIED_LATENCY = math.log(1.1)  # a p99 differs by more than this between repeats of one setting
 
 
 def _cost(figure: Figure, m: Measurement) -> float:
-    value = figure.of(m)
-    assert value is not None
-    return -figure.sign * value
+    """Lower is better."""
+    return -figure.sign * (figure.of(m) or 0)
 
 
-def costs(m: Measurement) -> Costs:
-    return tuple(_cost(figure, m) for figure in OBJECTIVES)
+def _tied(a: Measurement, b: Measurement) -> bool:
+    gain = LATENCY.gain(LATENCY.of(a) or 0, LATENCY.of(b) or 0, 1)
+    return abs(gain) <= TIED_LATENCY or (at_latency_floor(a) and at_latency_floor(b))
+
+
+def _latency_groups(entries: Sequence[Entry]) -> list[list[Entry]]:
+    """The fastest first. Each ties with the first of its group, so that a chain of small steps is no tie."""
+    groups: list[list[Entry]] = []
+    for entry in sorted(entries, key=lambda entry: _cost(LATENCY, entry)):
+        if groups and (_tied(groups[-1][0], entry) or (at_latency_floor(groups[-1][-1]) and at_latency_floor(entry))):
+            groups[-1].append(entry)
+        else:
+            groups.append([entry])
+    return groups
 
 
 def pareto_set(entries: Sequence[Entry], limit_bytes: int) -> list[Entry]:
-    """The feasible entries that no other beats, fastest first."""
-    # A sliver of memory would keep a slow setting in the set, so a difference under the least gain is a tie.
-    ties = [figure.least_gain * limit_bytes if figure.of_the_limit else 0 for figure in OBJECTIVES]
-
-    def dominates(a: Costs, b: Costs) -> bool:
-        gains = [theirs - own for own, theirs, tie in zip(a, b, ties, strict=True) if abs(theirs - own) >= tie]
-        return min(gains) >= 0 and max(gains) > 0
-
+    """The feasible entries that no other beats, fastest first. Of two whose latencies tie, capacity says which."""
     # Of entries with the very same figures, the earliest stands for all.
-    feasible = {costs(entry): entry for entry in reversed(entries) if entry.feasible}
-    return [feasible[own] for own in sorted(feasible) if not any(dominates(other, own) for other in feasible)]
+    by_costs = {
+        ((rank, _cost(CAPACITY, entry)), _cost(CHECKPOINT, entry), _cost(HEADROOM, entry)): entry
+        for rank, group in enumerate(_latency_groups([entry for entry in entries if entry.feasible]))
+        for entry in sorted(group, key=lambda entry: entry.number, reverse=True)
+    }
+    # A sliver of memory would keep a slow setting in the set, so a difference under the least gain is a tie.
+    sliver = HEADROOM.least_gain * limit_bytes
+
+    def is_beaten(speed: tuple[int, float], checkpoint: float, memory: float) -> bool:
+        return any(
+            a <= speed
+            and b <= checkpoint
+            and c - memory < sliver
+            and (a < speed or b < checkpoint or memory - c >= sliver)
+            for a, b, c in by_costs
+        )
+
+    return [by_costs[own] for own in sorted(by_costs) if not is_beaten(*own)]
 
 
 def recommend(pareto: Sequence[Entry], baseline: Entry, prefer: Preference) -> Entry | None:
     """The best in what is preferred, among those that keep the baseline's other timings, if any does."""
+
+    def keeps(figure: Figure, entry: Entry) -> bool:
+        return _cost(figure, entry) <= _cost(figure, baseline) or (figure is LATENCY and _tied(entry, baseline))
+
     others = [FIGURES[name] for name in FIGURES[prefer].keeps if FIGURES[name].of(baseline) is not None]
-    kept = [entry for entry in pareto if all(_cost(each, entry) <= _cost(each, baseline) for each in others)]
-    return min(kept or pareto, key=lambda entry: _cost(FIGURES[prefer], entry), default=None)
+    kept = [entry for entry in pareto if all(keeps(each, entry) for each in others)] or pareto
+    if kept and prefer == LATENCY.name:
+        return max(_latency_groups(kept)[0], key=_tie_break)
+    return min(kept, key=lambda entry: _cost(FIGURES[prefer], entry), default=None)
+
+
+def _tie_break(m: Measurement) -> float:
+    """A share more of capacity is worth the same share less of checkpoint time."""
+    return (m.capacity_eps or 1) / max(m.checkpoint_s or 0, LEAST_VALUE)
 
 
 def nearest_miss(entries: Sequence[Entry]) -> Entry:

@@ -7,20 +7,25 @@ from tuner.records.confirmation import Confirmation, Finalist
 from tuner.records.failures import Failure
 from tuner.records.setting import Setting
 from tuner.records.trial import Entry
-from tuner.search.finalists import choose_finalists, each_undone
+from tuner.search.finalists import choose_finalists
+from tuner.search.trimming import next_probe
 from tuner.study.answers import standing_of
 from tuner.study.estimate import MOST_PROBES
 from tuner.study.worker import Study
+
+# Enough for each knob of the default space, at about 20 s each.
+_MOST_MINIATURE_PROBES = 14
 
 
 def probe(study: Study, confirmation: Confirmation, save: Callable[[Confirmation], None]) -> None:
     while confirmation.to_probe:
         confirmation.probes.append(study.measure(confirmation.to_probe[0]).model_copy(update={"memory_series": []}))
-        study.listener.finished("the favourite with one change undone", confirmation.probes[-1])
+        study.listener.finished("the favourite with fewer changes", confirmation.probes[-1])
         del confirmation.to_probe[0]
         if not confirmation.to_probe:
             entries = study.handle.entries[: confirmation.trials]
             confirmation.finalists = finalists_of(study, entries, confirmation.probes)
+            confirmation.to_probe = to_probe(study, confirmation.finalists, confirmation.probes)
         save(confirmation)
 
 
@@ -32,14 +37,16 @@ def finalists_of(study: Study, entries: Sequence[Entry], probes: Sequence[Entry]
 
 
 def known_deaths(study: Study) -> list[Failure]:
-    """The trials are looked at too, because release 0.1.0 put no death on record."""
+    """The trials are looked at too, because release 0.1.0 put no death on record. A predicted death is none."""
     recorded = standing_of(study.handle.store, study.context.name).deaths(study.handle.read())
-    trials = (
-        Failure.of(Setting.of(each), each, "a trial", 0) for each in study.handle.entries if machine_speed.died(each)
-    )
-    return [*recorded, *trials]
+    died = (each for each in study.handle.entries if machine_speed.died(each) and each.miniature is None)
+    return [*recorded, *(Failure.of(Setting.of(each), each, "a trial", 0) for each in died)]
 
 
-def to_probe(study: Study, finalists: Sequence[Finalist]) -> list[Setting]:
-    undone = each_undone(study.experiment, finalists[0]).values() if finalists else ()
-    return [each for each in undone if each.changes or each.removals][:MOST_PROBES]
+def to_probe(study: Study, finalists: Sequence[Finalist], probes: Sequence[Entry] = ()) -> list[Setting]:
+    """One at a time, since each depends on what the last one showed."""
+    most = _MOST_MINIATURE_PROBES if probes and probes[-1].miniature else MOST_PROBES
+    if not finalists or len(probes) >= most:
+        return []
+    setting = next_probe(study.experiment, finalists[0], study.handle.entries, probes)
+    return [setting] if setting else []

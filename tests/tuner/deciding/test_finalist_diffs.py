@@ -9,7 +9,8 @@ from tests.tuner.deciding.test_finalists import chosen, letters, trial
 from tuner.experiment import load_experiment
 from tuner.records.confirmation import Finalist
 from tuner.records.setting import setting_at
-from tuner.search.finalists import choose_finalists, each_undone, standing_finalist
+from tuner.search.finalists import choose_finalists, standing_finalist
+from tuner.search.trimming import each_undone
 
 
 def experiment(folder, knobs):
@@ -34,7 +35,7 @@ def favourite(made, tried, **gains):
     def about(names):
         none = SimpleNamespace(mean=np.zeros(len(names)))
         latency = np.array([-sum(gains.get(each, 0) for each in name) for name in names])
-        return {"latency": SimpleNamespace(mean=latency), "checkpoint": none, "headroom": none}
+        return {"latency": SimpleNamespace(mean=latency), "checkpoint": none, "headroom": none, "capacity": none}
 
     job_model = SimpleNamespace(
         geometry=SimpleNamespace(place=lambda batch: [*map(letters, batch)]),

@@ -33,17 +33,18 @@ def setting(made, name):
 
 
 def trial(made, name, number=0, **figures):
-    return entry(number, not name, **figures).model_copy(update=dict(setting(made, name)))
+    return entry(number, not name, **{"latency": 1000} | figures).model_copy(update=dict(setting(made, name)))
 
 
-def chosen(made, tried, prefer="latency", chance=(), probes=(), failed=(), today=(), **gains):
+def chosen(made, tried, prefer="latency", chance=(), failed=(), today=(), today_ms=1000, **gains):
     """A setting is named by the knobs that it changes. `gains` has, for a figure, each knob's gain."""
 
     def about(names):
         def mean(figure, sign):
-            return np.array([sign * sum(gains.get(figure, {}).get(each, 0) for each in name) for name in names])
+            found = np.array([sign * sum(gains.get(figure, {}).get(each, 0) for each in name) for name in names])
+            return found + math.log(today_ms) * (figure == "latency")
 
-        signs = {"latency": -1, "checkpoint": -1, "headroom": 1}
+        signs = {"latency": -1, "checkpoint": -1, "headroom": 1, "capacity": 1}
         return {figure: SimpleNamespace(mean=mean(figure, sign)) for figure, sign in signs.items()} | {"names": names}
 
     job_model = SimpleNamespace(
@@ -53,7 +54,7 @@ def chosen(made, tried, prefer="latency", chance=(), probes=(), failed=(), today
     )
     fitter = SimpleNamespace(experiment=made, job_model=lambda entries: (job_model, entries))
     entries = [trial(made, "", **dict(today)), *(trial(made, name, n) for n, name in enumerate(tried.split(), 1))]
-    return " ".join(letters(each.changes) for each in choose_finalists(fitter, entries, prefer, probes, failed))
+    return " ".join(letters(each.changes) for each in choose_finalists(fitter, entries, prefer, (), failed))
 
 
 @pytest.mark.parametrize(
@@ -92,18 +93,30 @@ def test_who_is_rerun(made, tried, job_model, expected):
 
 
 @pytest.mark.parametrize(
-    ("gain", "probe", "expected"),
+    ("tried", "job_model", "expected"),
     [
-        (0.159, {"latency": 104}, "f ft"),
-        (0.161, {}, "ft"),
-        (0.1, {"latency": 104.2}, "ft"),
-        (0.1, {"headroom": 0.27}, "ft"),
-        (0.1, {"speed": 120}, "ft"),
-        (0.1, {"capacity": 9}, "ft"),
+        # Today's settings are at the floor, so a few ms are no gain.
+        ("f t", {"today_ms": 105, "latency": {"f": 0.04}}, ""),
+        ("f t", {"today_ms": 105, "latency": {"f": 0.04}, "capacity": {"f": 0.1, "t": 0.6}}, "t f"),
+        ("f t", {"today_ms": 105, "capacity": {"f": 0.2, "t": 0.1}, "checkpoint": {"t": 0.3}}, "t f"),
+        ("f", {"today_ms": 105, "checkpoint": {"f": 0.3}}, "f"),
+        ("f", {"today_ms": 105, "checkpoint": {"f": 0.3}, "capacity": {"f": -0.05}}, ""),
+        ("f", {"today_ms": 105, "checkpoint": {"f": -0.05}, "capacity": {"f": 0.5}}, ""),
+        ("ft", {"today_ms": 105, "capacity": {"f": 0.5, "t": 0.01}}, "f ft"),
+        ("f", {"today_ms": 101, "prefer": "checkpoint", "checkpoint": {"f": 0.3}, "latency": {"f": -0.07}}, "f"),
+        ("f", {"today_ms": 105, "latency": {"f": 0.5}}, "f"),
+        # Above the floor capacity is no gain, but it decides between latencies that cannot be told apart.
+        ("f", {"capacity": {"f": 0.5}}, ""),
+        ("f t", {"latency": {"f": 0.9, "t": 0.81}, "capacity": {"t": 0.2}}, "t f"),
+        ("f t", {"latency": {"f": 0.9, "t": 0.8}, "capacity": {"t": 0.2}}, "f t"),
+        ("f t", {"latency": {"f": 0.12, "t": 0.08}, "capacity": {"t": 0.2}}, "f t"),
+        # A change that only adds capacity stays where latency has reached the floor.
+        ("ft", {"latency": {"f": 2.3}, "capacity": {"t": 0.2}}, "ft"),
+        ("ft", {"latency": {"f": 1.0}, "capacity": {"t": 0.2}}, "f ft"),
     ],
 )
-def test_a_run_without_a_change_outweighs_the_belief(made, gain, probe, expected):
-    assert chosen(made, "ft", probes=[trial(made, "f", 9, **probe)], latency={"f": 0.9, "t": gain}) == expected
+def test_capacity_and_checkpoints_decide_a_tie_in_latency(made, tried, job_model, expected):
+    assert chosen(made, tried, **job_model) == expected
 
 
 def test_what_has_failed_is_not_chosen(made):

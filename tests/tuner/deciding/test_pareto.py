@@ -67,3 +67,24 @@ def test_the_earliest_of_equal_trials_stands_for_all():
 def test_the_nearest_miss_ran_to_its_end_and_misses_least():
     study = [entry(0, outcome="fell_behind"), entry(1, checkpoint=240, capacity=9e9), entry(2, checkpoint=180)]
     assert nearest_miss(study).number == 2
+
+
+def best(*figures, prefer="latency"):
+    study = [entry(number, **each) for number, each in enumerate(figures)]
+    front = pareto_set(study, 10**9)
+    return [each.number for each in front], recommend(front, study[0], prefer).number
+
+
+def test_at_the_floor_capacity_and_checkpoints_decide():
+    low, high = {"latency": 95, "capacity": 5700}, {"latency": 109, "capacity": 15_400}
+    assert best(low, high) == ([1], 1)
+    assert best(low, high, {"latency": 104, "capacity": 14_000, "checkpoint": 0.5}) == ([1, 2], 2)
+    assert best(low, high, {"latency": 104, "capacity": 14_000, "checkpoint": 0.95}) == ([1, 2], 1)
+    assert best(low, {"latency": 109, "checkpoint": 0.5}, prefer="checkpoint") == ([0, 1], 1)
+
+
+def test_only_latencies_that_cannot_be_told_apart_are_a_tie():
+    assert best({"latency": 1000}, {"latency": 1090, "capacity": 9000}) == ([1], 1)
+    assert best({"latency": 1000}, {"latency": 1110, "capacity": 9000}) == ([0], 0)
+    assert best({"latency": 30}, {"latency": 101, "capacity": 9000}) == ([0], 0)
+    assert best({"latency": 1000}, {"latency": 1090, "capacity": 6000}, {"latency": 1180, "capacity": 9000}) == ([1], 1)
