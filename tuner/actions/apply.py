@@ -10,6 +10,7 @@ from flink_config.errors import InputError
 from objectives.runner import RunnerName
 from tuner.actions.arguments import require_runner
 from tuner.actions.errors import InfeasibleError
+from tuner.records.scale import scale_text
 from tuner.result.applying import changes_for, chosen_entry, findings_after, is_confirmed, require_tried_limit
 from tuner.storage.client import StorageClient
 from tuner.storage.home import home_folder
@@ -68,16 +69,17 @@ def apply_advice(
         step = "take another trial with --pick, or add --despite-check"
         raise InputError(f"after this change `check` would report {' and '.join(found)}; {step}", file=file)
     confirmed = is_confirmed(entry, result)
+    tried = f"measured once{f' at {scale_text(entry.scale)}' * (entry.scale > 1)}"
     if edit and write and text:
         if not (confirmed or unconfirmed):
-            what = f"trial {pick} was measured once" if pick is not None else f"the advice of {name} is unconfirmed"
+            what = f"trial {pick} was {tried}" if pick is not None else f"the advice of {name} is unconfirmed"
             step = "leave out --pick" if pick is not None else "`show` says what it lacks. Let `run` confirm it"
             raise InputError(f"nothing was written, because {what}; {step}, or add --unconfirmed", file=file)
         edit.write()
 
     notes = ["Nothing to change."]
     if text:
-        notes = [f"This is trial {entry.number}, measured once and unconfirmed."] * (not entry.reruns)
+        notes = [f"This is trial {entry.number}, {tried} and unconfirmed."] * (not entry.reruns)
         notes += [f"The study is not for this file: {other}."] * bool(other)
         notes += [_NO_TARGET] * (context.target is None)
         notes += [f"After this change `check` reports {each}." for each in found]

@@ -13,6 +13,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn
 from flink_config.errors import printable
 from objectives.measurement import Measurement
 from tuner.api import events
+from tuner.records.scale import origin
 from tuner.result import figure_text
 
 _TICK_S = 0.5
@@ -169,10 +170,12 @@ class TrialProgress:
             self._done += 1
         left = self._time_left()
         self._bar.update(self._task, advance=1, left=left)
-        if m.source == "measured":
+        if m.source == "measured" or m.scale > 1:  # the surrogate's trials come too fast to read
             named = zip(figure_text.FIGURE_TITLES, figure_text.figures(m, self.limit_bytes), strict=True)
             figures = ", ".join(f"{title} {figure}" for title, figure in named if figure != "-")
-            self.notice(f"{label}: {figure_text.status(m)}; measured {figures}{left and f'; {left}'}")
+            self.notice(
+                f"{label}: {figure_text.status(m)}; {origin(m)}{':' * (m.scale > 1)} {figures}{left and f'; {left}'}"
+            )
 
     def _time_left(self) -> str:
         if self._done == self._done_at_start or self._done >= self._total:

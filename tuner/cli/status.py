@@ -35,7 +35,7 @@ def status(storage: Storage = None, json: Json = False) -> None:
             f"{job.last_run.astimezone():%Y-%m-%d %H:%M}",
             f"{job.verdict or '-'}{' (stand-in)' * job.stand_in}{state}",
             job.gain or "-",
-            headroom + " (predicted)" * (job.runner == "surrogate" and headroom != "-"),
+            headroom + " (predicted)" * (job.headroom_predicted and headroom != "-"),
             "-" if job.drift is None else ", ".join(job.drift) or "none",
             style="red"
             if job.failure or job.advice == "withdrawn"

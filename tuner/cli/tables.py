@@ -1,6 +1,6 @@
 """Results and measurements in the terminal."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import typer
 from rich import box
@@ -11,8 +11,10 @@ from flink_config.errors import printable
 from flink_config.options import effective
 from objectives.measurement import Measurement
 from tuner.confirmation.evidence import COMPARISON_TITLES
+from tuner.records.scale import origins
 from tuner.records.what_ran import OPERATOR_TITLES, Ran
 from tuner.result import figure_text
+from tuner.result.checkpoint_bytes import BYTES_TITLES
 from tuner.result.conclusion import Result
 
 _MOST_COLUMNS = 5
@@ -36,7 +38,18 @@ def figures_table(title: str, rows: Iterable[tuple[str, Measurement]], limit_byt
     table.add_column("result", overflow="fold")
     for label, m in rows:
         style = "bold green" if "recommended" in label else "" if m.feasible else "red"
-        table.add_row(label, *figure_text.figures(m, limit_bytes), figure_text.status(m), style=style)
+        cells = (f"~{cell}" if m.scale > 1 and cell != "-" else cell for cell in figure_text.figures(m, limit_bytes))
+        table.add_row(label, *cells, figure_text.status(m), style=style)
+    return table
+
+
+def _numbers_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
+    table = plain_table(title, headings[0])
+    table.min_width = len(title)
+    for heading in headings[1:]:
+        table.add_column(heading, justify="right", no_wrap=True)
+    for row in rows:
+        table.add_row(*map(printable, row))
     return table
 
 
@@ -69,12 +82,9 @@ def print_ran(ran: Ran) -> None:
 
 def print_operators(ran: Ran) -> None:
     if ran.operators:
-        table = plain_table("Stateful operators (measured in one trial)", OPERATOR_TITLES[0])
-        for heading in OPERATOR_TITLES[1:]:
-            table.add_column(heading, justify="right", no_wrap=True)
-        for row in ran.operator_rows:
-            table.add_row(*map(printable, row))
-        console().print(table)
+        console().print(
+            _numbers_table("Stateful operators (measured in one trial)", OPERATOR_TITLES, ran.operator_rows)
+        )
 
 
 def print_result(result: Result, *, json: bool) -> None:
@@ -92,18 +102,29 @@ def _print_for_people(result: Result) -> None:
     rate = f" at {result.rate_eps:,.0f} events/s" if result.rate_eps else ""
     out.print(f"\n{result.name}: {len(result.trials)} trials on the {result.runner} runner{rate}\n", style="bold")
     print_ran(result.ran)
-    title = f"Baseline and {'nearest miss' if result.nearest_miss else 'Pareto set'} ({result.baseline.source})"
-    title += ", from the search" * bool(result.comparison)
+    title = f"Baseline and {'nearest miss' if result.nearest_miss else 'Pareto set'}"
+    if miniatures := [entry for entry in result.shown if entry.miniature]:
+        title += f" (~ is {origins(miniatures)}; the rest is measured at full size)"
+    else:
+        title += f" ({result.search_baseline.source})" + ", from the search" * bool(result.comparison)
     out.print(
         figures_table(title, ((result.label(entry), entry) for entry in result.shown), result.container_limit_bytes)
     )
+    if result.counted:
+        rows = ((result.label(entry), *figure_text.counters(entry)) for entry in result.counted)
+        out.print(_numbers_table("For each event", ("trial", *figure_text.COUNTER_TITLES), rows))
     if any(entry.changes for entry in result.shown):
         out.print(_settings_table(result))
     if result.contest:
-        table = plain_table(f"{len(result.contest.pairs)} pairs of reruns (measured)", *COMPARISON_TITLES)
+        table = plain_table(
+            f"{len(result.contest.pairs)} pairs of reruns (measured{' at full size' * result.on_miniatures})",
+            *COMPARISON_TITLES,
+        )
         for row in result.comparison:
             table.add_row(*row.cells)
         out.print(table)
+    if uploads := result.checkpoint_bytes:
+        out.print(_numbers_table(f"Checkpoint storage ({uploads.basis})", BYTES_TITLES, uploads.rows))
     if result.soak_summary:
         out.print(result.soak_summary, soft_wrap=True)
     out.print(f"Verdict: {result.verdict}. {result.headline}", style="bold", soft_wrap=True)

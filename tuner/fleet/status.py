@@ -25,6 +25,7 @@ class JobStatus(BaseModel):
     trials: int = 0
     gain: str | None = None
     headroom_share: float | None = None
+    headroom_predicted: bool = False  # by the surrogate, or from a miniature
     drift: list[str] | None = None  # None where no scheduled run has checked
     merged: bool = False
     failure: str | None = None
@@ -48,6 +49,7 @@ def _status(name: str, studies: list[StudyRecord], schedule_state: ScheduleState
         status.stand_in = context.stand_in
     if summary and context:
         status = status.model_copy(update=summary.model_dump(exclude={"ran_s"}))
+        status.headroom_predicted |= context.runner == "surrogate"
         status.finished &= summary.ran_s >= context.updated_s
     now = standing(studies)
     if now.last and now.last.winner:

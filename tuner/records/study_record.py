@@ -24,6 +24,7 @@ class Summary(BaseModel):
     trials: int
     gain: str | None
     headroom_share: float | None
+    headroom_predicted: bool = False
 
 
 @dataclass(frozen=True)

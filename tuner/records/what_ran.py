@@ -1,5 +1,6 @@
 """What ran: the job, its image and size, its data and its state. Every result says so in the same words."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Literal
 
@@ -9,6 +10,7 @@ from flink_config.sizes import human_size
 from objectives.measurement import Measurement, OperatorLoad
 from objectives.runner import RunnerName
 from search_spaces.container import Container
+from tuner.records.scale import scale_text
 
 Kind = Literal["builtin", "sql", "jar", "pyflink"]
 OPERATOR_TITLES = ("operator", "records in", "records out", "state on disk")
@@ -39,6 +41,7 @@ class Ran(BaseModel):
     state_reached_bytes: int | None = None  # uncompressed, as the size that is asked for
     state_note: str | None = None  # why the two differ
     operators: list[OperatorLoad] = []
+    miniatures: dict[int, int] = {}  # how many trials ran at each scale other than full size
 
     @property
     def stand_in(self) -> bool:
@@ -56,6 +59,7 @@ class Ran(BaseModel):
             ("Job", f"The {_KINDS[subject.kind]} {subject.name}{role}."),
             ("Image", subject.image or f"None: {nothing}."),
             ("Size", f"{size_text(self.container)}."),
+            *(("Miniatures", _miniatures_text(scale, count)) for scale, count in self.miniatures.items()),
             ("Data", _data_text(subject)),
             ("State", self._state_text(subject.state_asked_bytes)),
             *(("Replaced", sentence) for sentence in subject.replaced),
@@ -83,8 +87,8 @@ class Ran(BaseModel):
 
 
 def what_ran(subject: Subject | None, runner: RunnerName, container: Container, trials: Sequence[Measurement]) -> Ran:
-    """The state and the operators are those of the first measured trial that has them."""
-    measured = [m for m in trials if m.source == "measured"]
+    """The state and the operators are those of the first trial at full size that has them."""
+    measured = [m for m in trials if m.source == "measured" and m.scale == 1]
     built = next((m for m in measured if m.built_state_bytes is not None), None)
     reached_bytes = built.built_state_bytes if built else None
     note = next((m.built_state_note for m in ([built] if built else measured) if m.built_state_note), None)
@@ -95,12 +99,20 @@ def what_ran(subject: Subject | None, runner: RunnerName, container: Container, 
         state_reached_bytes=reached_bytes,
         state_note=note or (_why_missed(subject, reached_bytes) if subject else None),
         operators=next((m.operators for m in measured if m.operators), []),
+        miniatures=Counter(m.scale for m in trials if m.scale > 1),
     )
 
 
 def size_text(container: Container) -> str:
     cpus, slots = container.cpus, container.slots
     return f"{human_size(container.memory_bytes)}, {cpus:g} CPU{'s' * (cpus != 1)}, {slots} slot{'s' * (slots != 1)}"
+
+
+def _miniatures_text(scale: int, count: int) -> str:
+    return (
+        f"{count} trial{'s' * (count != 1)} of the search ran at {scale_text(scale)}. Their counters for each event"
+        " were measured. Their latency, checkpoint time, headroom and capacity are predicted for full size."
+    )
 
 
 def _data_text(subject: Subject) -> str:

@@ -10,6 +10,7 @@ from flink_config.sizes import MIB
 from objectives.measurement import Measurement
 from tuner.records.figures import SHOWN
 from tuner.records.machine_speed import died
+from tuner.records.scale import origins
 from tuner.result import figure_text
 from tuner.result.conclusion import Result
 
@@ -25,6 +26,11 @@ def _figure(height: float) -> Figure:
 def _sides(result: Result) -> dict[str, Measurement]:
     changed = result.recommended if result.changes or result.removals else None
     return {"today": result.baseline, **({"recommended": changed} if changed else {})}
+
+
+def _full_size(result: Result) -> dict[str, Measurement]:
+    """A miniature's memory and checkpoints cannot stand beside those of the full size."""
+    return {name: m for name, m in _sides(result).items() if m.scale == 1}
 
 
 def _limits(result: Result, runs: Mapping[str, Measurement]) -> dict[str, int]:
@@ -86,12 +92,15 @@ def memory_split(result: Result) -> Figure:
 
 
 def memory_over_time(result: Result) -> Figure | None:
-    contest, sides = result.contest, _sides(result)
+    contest, sides = result.contest, _full_size(result)
     if contest:
         runs_of = {"today": [p.rival for p in contest.pairs], "finalist": [p.finalist for p in contest.pairs]}
         sides = {name: next(filter(died, each), each[0]) for name, each in runs_of.items()}
     panels: list[tuple[str, Sequence[tuple[str, Measurement, str]]]] = [
-        ("One run of each", [(*side, colour) for side, colour in zip(sides.items(), (_BEFORE, _AFTER), strict=False)])
+        (
+            "One run of each" if len(sides) > 1 else "One run",
+            [(*side, colour) for side, colour in zip(sides.items(), (_BEFORE, _AFTER), strict=False)],
+        )
     ]
     if contest and contest.soak:
         panels.append(("The soak, with its restart", [("finalist", contest.soak, _AFTER)]))
@@ -118,7 +127,7 @@ def memory_over_time(result: Result) -> Figure | None:
 def checkpoint_phases(result: Result) -> Figure | None:
     bars = {
         name: {title: 1000 * m.checkpoint_phases_s[phase] for phase, title in _PHASES.items()}
-        for name, m in _sides(result).items()
+        for name, m in _full_size(result).items()
         if m.checkpoint_phases_s
     }
     if not bars:
@@ -154,6 +163,7 @@ def importance(result: Result) -> Figure | None:
 
 def predicted_against_measured(result: Result) -> Figure | None:
     trials = [entry for entry in result.trials if entry.predicted and entry.outcome == "ok"]
+    trials = [entry for entry in trials if all(shown.of(entry) is not None for shown in SHOWN)]
     if not trials:
         return None
     figure = _figure(3.1)
@@ -163,6 +173,12 @@ def predicted_against_measured(result: Result) -> Figure | None:
         axes.scatter(expected, found, c=[e.number for e in trials], cmap="Blues", edgecolors=_AFTER, linewidths=0.6)
         ends = (min(0, *expected, *found), 1.08 * max(1e-3, *expected, *found))
         axes.plot(ends, ends, color="#ccc", zorder=0)
-        axes.set(title=f"{shown.title}, {shown.unit}", xlabel="predicted", ylabel="measured", xlim=ends, ylim=ends)
+        axes.set(
+            title=f"{shown.title}, {shown.unit}",
+            xlabel="predicted before the trial",
+            ylabel=origins(trials),
+            xlim=ends,
+            ylim=ends,
+        )
         axes.locator_params(nbins=4)
     return figure

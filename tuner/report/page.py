@@ -10,11 +10,13 @@ from matplotlib.figure import Figure
 
 from tuner.confirmation.evidence import COMPARISON_TITLES
 from tuner.records.figures import HEADROOM
+from tuner.records.scale import origin
 from tuner.records.what_ran import OPERATOR_TITLES
 from tuner.report import charts
 from tuner.report.pareto_plot import pareto_plot
 from tuner.report.text import diff_lines
 from tuner.result import figure_text
+from tuner.result.checkpoint_bytes import BYTES_TITLES
 from tuner.result.conclusion import Result
 
 # Users' text stays text: with math on, a dollar sign in a name would start a formula.
@@ -37,7 +39,8 @@ def report_html(result: Result) -> str:
         images = {name: figure and _data_address(figure) for name, figure in drawn.items()}
     return template.render(
         result=result,
-        source=result.baseline.source,
+        origin=origin,
+        bytes_titles=BYTES_TITLES,
         diff=diff_lines(result),
         titles=COMPARISON_TITLES,
         operator_titles=OPERATOR_TITLES,

@@ -12,7 +12,9 @@ from flink_config.options import effective
 from flink_config.secrets import redact_options
 from tuner.confirmation.evidence import COMPARISON_TITLES
 from tuner.records.figures import SHOWN
+from tuner.records.scale import origin
 from tuner.result import figure_text, verdict_text
+from tuner.result.checkpoint_bytes import BYTES_TITLES
 from tuner.result.conclusion import Result
 from tuner.result.standing import Decision
 
@@ -48,17 +50,20 @@ def summary_markdown(result: Result) -> str:
         figures = _table(COMPARISON_TITLES, (row.cells for row in result.comparison))
         figures = f"Measured in {len(result.contest.pairs)} pairs of reruns:\n\n{figures}"
     else:
-        titles = ["trial", *(f"{title} ({result.baseline.source})" for title in figure_text.FIGURE_TITLES)]
+        titles = ["trial", *figure_text.FIGURE_TITLES, "figures"]
         rows = (
-            (result.label(entry), *figure_text.figures(entry, result.container_limit_bytes)) for entry in result.shown
+            (result.label(entry), *figure_text.figures(entry, result.container_limit_bytes), origin(entry))
+            for entry in result.shown
         )
         figures = _table(titles, rows)
+    uploads = result.checkpoint_bytes
     parts = [
         f"**{result.verdict}**: {_plain(result.headline)}",
         *map(_plain, result.why_infeasible),
         _bullets("What ran", result.ran.lines),
         diff and f"{fence}diff\n{diff}\n{fence}",
         figures,
+        f"Checkpoint storage ({uploads.basis}):\n\n{_table(BYTES_TITLES, uploads.rows)}" if uploads else "",
         _plain(result.soak_summary or ""),
         _bullets("Why", [f"{figure_text.short_key(key)}: {reason}." for key, reason in result.reasons.items()]),
         _bullets("What limits the job", result.limits),
@@ -89,7 +94,7 @@ def history_markdown(history: Sequence[Decision]) -> str:
 
 
 def pareto_csv(result: Result) -> str:
-    figures = ("source", "outcome", *(figure.field for figure in SHOWN))
+    figures = ("source", "scale", "outcome", *(figure.field for figure in SHOWN))
     knobs = list(dict.fromkeys(key for entry in result.shown for key in entry.changes))
     text = io.StringIO()
     writer = csv.writer(text)

@@ -1,6 +1,6 @@
 """The answer of a study."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from pydantic import BaseModel, Field
 
@@ -15,6 +15,8 @@ from tuner.records import machine_speed
 from tuner.records.confirmation import Confirmation, Contest, typical
 from tuner.records.context import Context, Verdict
 from tuner.records.failures import Failure
+from tuner.records.latency_floor import at_latency_floor, buffer_timeout_ms
+from tuner.records.scale import origins, scale_text
 from tuner.records.setting import Setting
 from tuner.records.study_record import StudyRecord
 from tuner.records.trial import Entry
@@ -22,6 +24,7 @@ from tuner.records.what_ran import Ran, what_ran
 from tuner.result import figure_text, verdict_text
 from tuner.result.bottleneck import what_limits
 from tuner.result.caveats import measurement_notes, not_tested, scaling_note
+from tuner.result.checkpoint_bytes import CheckpointBytes, checkpoint_bytes
 from tuner.result.standing import Standing
 from tuner.search.pareto import nearest_miss, pareto_set, recommend
 
@@ -50,6 +53,7 @@ class Result(BaseModel):
     standing_study: str | None = None  # whose confirmed advice holds, while this one is unconfirmed
     reasons: dict[str, str] = {}
     comparison: list[Compared] = []
+    checkpoint_bytes: CheckpointBytes | None = None
     confirmation: Confirmation | None = None
     limits: list[str] = []
     importance: dict[str, dict[str, float]] = {}
@@ -69,6 +73,21 @@ class Result(BaseModel):
         # Reruns may have confirmed a trial that ran at another machine speed than the Pareto set.
         others = [*others, *(entry for entry in self.trials if self.recommends(entry) and entry not in others)]
         return [self.search_baseline, *(entry for entry in others if entry.number != self.search_baseline.number)]
+
+    @property
+    def on_miniatures(self) -> bool:
+        return bool(self.ran.miniatures)
+
+    @property
+    def search_origin(self) -> str:
+        """Of the figures of the search's trials."""
+        return origins(self.trials)
+
+    @property
+    def counted(self) -> list[Entry]:
+        """Those shown that have counters, and the baseline's miniature to compare other miniatures with."""
+        tie = [entry for entry in self.trials if entry.is_baselines_miniature][:1]
+        return [entry for entry in (self.search_baseline, *tie, *self.shown[1:]) if entry.per_event]
 
     @property
     def contest(self) -> Contest | None:
@@ -118,21 +137,50 @@ def conclude(stored: StudyRecord, entries: Sequence[Entry], standing: Standing) 
     elif pending := [each for each in stored.confirmations if not each.finished_s]:
         pairs = pending[0].pairs_run
         result.notes.insert(0, f"A confirmation is unfinished after {pairs} pairs of reruns. Run again to finish it.")
+    result.notes += _floor_note(result)
     soak = result.contest.soak if result.contest else None
     if (
         context.runner != "surrogate"
         and not result.withdrawn
         and (not (result.changes or result.removals) or (soak and soak.soak and soak.soak.climbing))
     ):
-        result.limits = list(
-            what_limits(result.nearest_miss or result.recommended or result.baseline, context.container, soak)
-        )
+        # A miniature's waits and CPU share are not those of the full size.
+        limited = next(m for m in (result.nearest_miss, result.recommended, result.baseline) if m and not m.miniature)
+        result.limits = list(what_limits(limited, context.container, soak))
     result.notes[:0] = [
         *measurement_notes(entries, context.runner),
         *scaling_note(context.container, context.production),
     ]
     result.not_tested = list(not_tested(context, result.contest if result.changes or result.removals else None))
     return result
+
+
+def _floor_note(result: Result) -> Iterator[str]:
+    changed = result.recommended if result.changes or result.removals else None
+    sides = {"today's settings": result.baseline, "the changed settings": changed}
+    at_floor = {name: m for name, m in sides.items() if m and m.source == "measured" and at_latency_floor(m)}
+    if at_floor:
+        timeout_ms = buffer_timeout_ms(next(iter(at_floor.values())).options)
+        yield (
+            f"With {' and with '.join(at_floor)}, p99 latency is at Flink's buffer timeout ({timeout_ms:,.0f} ms)."
+            " Latencies there are a tie, which capacity and checkpoint time decide."
+        )
+
+
+def _search_headline(recommended: Entry | None, *, changed: bool) -> str:
+    if recommended and recommended.miniature and changed:
+        return (
+            f"Trial {recommended.number} is predicted to do best, from a miniature at {scale_text(recommended.scale)}."
+            " It has not run at full size."
+        )
+    return verdict_text.search_headline(recommended, changed=changed)
+
+
+def _searched_bytes(baseline: Entry, changed: Entry, trials: Sequence[Entry]) -> CheckpointBytes | None:
+    if changed.miniature is None:
+        return checkpoint_bytes([baseline], [changed])
+    today = [e.miniature for e in trials if e.miniature and e.is_baselines_miniature and e.scale == changed.scale]
+    return checkpoint_bytes(today[:1], [changed.miniature])
 
 
 def _with_deaths(entry: Entry, deaths: Sequence[Failure]) -> Entry:
@@ -146,7 +194,7 @@ def _with_deaths(entry: Entry, deaths: Sequence[Failure]) -> Entry:
 
 
 def _of_the_search(context: Context, trials: Sequence[Entry], stored: StudyRecord, deaths: Sequence[Failure]) -> Result:
-    entries = [_with_deaths(entry, deaths) for entry in trials]
+    entries = [_with_deaths(entry, deaths) for entry in trials if not entry.is_baselines_miniature]
     baseline, compared = machine_speed.comparable(entries)
     pareto = pareto_set(compared, context.container.memory_bytes)
     if not pareto or baseline.outcome in OUT_OF_MEMORY:
@@ -159,12 +207,13 @@ def _of_the_search(context: Context, trials: Sequence[Entry], stored: StudyRecor
     strays = [e.number for e in entries if (e.feasible or e.slowed) and e.number not in kept and not e.is_baseline]
     changes = credited_changes(recommended, entries) if recommended else {}
     removals = recommended.removals if recommended else []
+    changed = bool(changes or removals)
     return Result(
         name=context.name,
         runner=context.runner,
         verdict="infeasible" if miss else "predicted" if context.runner == "surrogate" else "unconfirmed",
-        headline=verdict_text.search_headline(recommended, changed=bool(changes or removals)),
-        ran=what_ran(context.subject, context.runner, context.container, [baseline, *entries]),
+        headline=_search_headline(recommended, changed=changed),
+        ran=what_ran(context.subject, context.runner, context.container, [baseline, *trials]),
         prefer=context.prefer,
         container=context.container,
         container_limit_bytes=context.container.memory_bytes,
@@ -178,6 +227,7 @@ def _of_the_search(context: Context, trials: Sequence[Entry], stored: StudyRecor
         changes=changes,
         removals=removals,
         production_options=context.production_options,
+        checkpoint_bytes=_searched_bytes(baseline, recommended, trials) if recommended and changed else None,
         importance=stored.importance,
         nearest_miss=miss,
         why_infeasible=list(verdict_text.why_infeasible(entries, miss, context.require)) if miss else [],
@@ -193,11 +243,12 @@ def _of_the_search(context: Context, trials: Sequence[Entry], stored: StudyRecor
 
 def _confirmed(search: Result, confirmation: Confirmation, context: Context) -> Result:
     contest, require, baseline = confirmation.decisive, context.require, search.baseline
-    advised = None
+    advised = uploads = None
     if contest:
         finalist, count = contest.finalist, len(contest.pairs)
         before = typical([pair.rival for pair in contest.pairs], require)
         after = typical([pair.finalist for pair in contest.pairs], require)
+        uploads = checkpoint_bytes([pair.rival for pair in contest.pairs], [pair.finalist for pair in contest.pairs])
         of_reruns = {"reruns": count, "worker": confirmation.worker, "hardware": confirmation.hardware}
         baseline = Entry.model_validate(dict(before) | of_reruns | {"number": baseline.number, "is_baseline": True})
         if contest is confirmation.advised:
@@ -222,6 +273,7 @@ def _confirmed(search: Result, confirmation: Confirmation, context: Context) -> 
             "removals": advised.removals if advised else [],
             "reasons": dict(reasons(contest, confirmation.prefer)) if contest and advised else {},
             "comparison": comparison(contest, require.limit_bytes) if contest else [],
+            "checkpoint_bytes": uploads,
             "confirmation": confirmation,
             "why_infeasible": [verdict_text.next_step(failed)] if infeasible and failed else [],
             "notes": [*notes, *verdict_text.study_notes(context, search.trials, search.not_compared)],

@@ -4,9 +4,13 @@ from flink_config.keys import MEMORY, ROCKSDB
 from flink_config.sizes import human_size
 from objectives.measurement import Measurement
 from objectives.requirements import MAX_GC_TIME, MAX_HEAP_AFTER_GC, Requirements
+from tuner.records.counters import COUNTERS
 from tuner.records.figures import SHOWN
+from tuner.records.scale import origin, scale_text
 
 FIGURE_TITLES = tuple(figure.title for figure in SHOWN)
+_COUNTERS = {"block misses": "block_misses", "compacted, B": "compaction_bytes", "uploaded, B": "uploaded_bytes"}
+COUNTER_TITLES = ("measured at", *_COUNTERS)
 
 
 def figures(m: Measurement, limit_bytes: int) -> tuple[str, ...]:
@@ -16,6 +20,12 @@ def figures(m: Measurement, limit_bytes: int) -> tuple[str, ...]:
         for figure in SHOWN
         for value in [figure.of(m)]
     )
+
+
+def counters(m: Measurement) -> tuple[str, ...]:
+    """For each event. They are measured even where the figures are predicted from them."""
+    shown = (COUNTERS[name] for name in _COUNTERS.values())
+    return scale_text(m.scale), *("-" if (value := each.of(m)) is None else each.text(value) for each in shown)
 
 
 def duration(seconds: float) -> str:
@@ -34,8 +44,9 @@ def status(m: Measurement) -> str:
 
 def reasons(m: Measurement, require: Requirements) -> list[str]:
     """Why `m` is not feasible."""
+    source = f" ({origin(m)})" * (m.scale > 1)
     if m.outcome != "ok":
-        return [f"{m.outcome}: {m.detail}"]
+        return [f"{m.outcome}: {m.detail}{source}"]
     text = dict(zip((each.name for each in SHOWN), figures(m, require.limit_bytes), strict=True))
     latency, checkpoint, headroom, capacity = (text[name] for name in ("latency", "checkpoint", "headroom", "capacity"))
     needed_eps = require.needed_capacity_eps(m.rate_eps or 0)
@@ -47,7 +58,7 @@ def reasons(m: Measurement, require: Requirements) -> list[str]:
         "heap": f"the heap is {m.heap_after_gc_share or 0:.0%} full after GC, over {MAX_HEAP_AFTER_GC:.0%}",
         "gc": f"GC takes {m.gc_time_share or 0:.1%} of the time, over {MAX_GC_TIME:.0%}",
     }
-    return [sentences[name] for name in m.missed]
+    return [sentences[name] + source for name in m.missed]
 
 
 def short_key(key: str) -> str:

@@ -106,6 +106,8 @@ def next_probe(
 
 def _effect(with_it: Entry, without: Entry, limit_bytes: int, least: float) -> Effect | None:
     """The clearest loss, if it is over `least` times one that counts."""
+    if without.slowed:
+        return Effect(scale=without.scale, failure="failed on a slow machine, which proves nothing")
     if without.outcome != "ok":
         return Effect(scale=without.scale, failure=f"ends in {without.outcome}")
     rise, effect = max(_losses(with_it, without, limit_bytes), key=lambda each: each[0], default=(0, None))

@@ -160,5 +160,6 @@ def _summarised(handle: StudyHandle, *, finished: bool) -> None:
         trials=len(result.trials),
         gain=result.gain,
         headroom_share=None if headroom is None else headroom / result.container_limit_bytes,
+        headroom_predicted=result.recommended is not None and result.recommended.source == "predicted",
     )
     handle.write("summary", summary)

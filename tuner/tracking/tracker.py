@@ -23,6 +23,7 @@ from mlflow.entities import Metric, Param, RunTag
 
 from objectives.measurement import Measurement, peaks
 from tuner.records.context import Context
+from tuner.records.scale import scale_text
 from tuner.records.trial import Entry
 from tuner.records.what_ran import Ran
 from tuner.report.page import report_html
@@ -91,25 +92,32 @@ class Tracker:
                 self._log_trial(entry)
 
     def _log_trial(self, entry: Entry) -> None:
+        run, is_baseline = entry.miniature or entry, entry.is_baseline and not entry.miniature
         tags = {
             _PARENT: self.run_id,
             "trial": str(entry.number),
             "source": entry.source,
+            "scale": str(entry.scale),
             "outcome": entry.outcome,
-            **_flags(feasible=entry.feasible, baseline=entry.is_baseline, pareto=False, recommended=False),
+            **_flags(feasible=entry.feasible, baseline=is_baseline, pareto=False, recommended=False),
         }
         if entry.detail:
             tags["detail"] = entry.detail
         if entry.built_state_note:
             tags["built_state_note"] = entry.built_state_note[:_LONGEST_TAG]
         # A metric's name cannot hold every character of an operator's, so the two meet by number.
-        tags |= {f"operator.{number}": each.name[:_LONGEST_TAG] for number, each in enumerate(entry.operators)}
+        tags |= {f"operator.{number}": each.name[:_LONGEST_TAG] for number, each in enumerate(run.operators)}
         if entry.hardware:
             tags |= {"hardware": entry.hardware, "worker": entry.worker or ""}
-        name = f"trial {entry.number}{' (baseline)' * entry.is_baseline}"
+        name = f"trial {entry.number}{' (baseline)' * entry.is_baseline}" + f" at {scale_text(entry.scale)}" * (
+            entry.scale > 1
+        )
         run_id = self._client.create_run(self._experiment, tags=tags, run_name=name).info.run_id
         params = [Param(figure_text.short_key(key), value) for key, value in entry.options.items()]
-        self._client.log_batch(run_id, [*_metrics(entry), *_operator_metrics(entry), *_memory_series(entry)], params)
+        metrics = [*_metrics(run), *_counters(run), *_operator_metrics(run), *_memory_series(run)]
+        self._client.log_batch(
+            run_id, [*metrics, *(_metrics(entry, names=_HEADLINE) if entry.miniature else ())], params
+        )
         self._client.set_terminated(run_id)
         self._children[entry.number], self._roles[entry.number] = run_id, tags
 
@@ -123,6 +131,7 @@ class Tracker:
 
         summary = summary_markdown(result)
         tags = {"verdict": result.verdict, "source": result.baseline.source, "mlflow.note.content": summary}
+        tags["search"] = result.search_origin
         tags = {key: value[:_LONGEST_TAG] for key, value in (tags | _what_ran(result.ran)).items()}
         logged = self._client.get_run(self.run_id).data
         if result.ran.stand_in and logged.tags.get("recommendation") == "stands":
@@ -180,18 +189,27 @@ def _what_ran(ran: Ran) -> dict[str, str]:
     return {key: " ".join(each) for key, each in texts.items()} | _flags(stand_in=ran.stand_in)
 
 
+def _source(m: Measurement) -> str:
+    return "miniature" if m.source == "measured" and m.scale > 1 else m.source
+
+
+def _counters(m: Measurement) -> Iterator[Metric]:
+    for name, value in m.per_event.model_dump(exclude_none=True).items() if m.per_event else ():
+        yield Metric(f"{_source(m)}.per_event.{name}", value, int(1000 * time.time()), 0)
+
+
 def _operator_metrics(m: Measurement) -> Iterator[Metric]:
     for number, operator in enumerate(m.operators):
         for name, value in operator.model_dump(exclude={"name"}).items():
-            yield Metric(f"{m.source}.operator.{number}.{name}", value, int(1000 * time.time()), 0)
+            yield Metric(f"{_source(m)}.operator.{number}.{name}", value, int(1000 * time.time()), 0)
 
 
 def _metrics(m: Measurement, prefix: str = "", names: Sequence[str] = (), step: int = 0) -> Iterator[Metric]:
-    """Named by their source, so that no chart can mix predictions with measurements."""
+    """Named by their source, so that no chart can mix predictions, miniatures and measurements at full size."""
     for name in names or Measurement.model_fields:
         value = getattr(m, name)
         if isinstance(value, int | float) and not isinstance(value, bool):
-            yield Metric(f"{prefix}{m.source}.{name}", value, int(1000 * time.time()), step)
+            yield Metric(f"{prefix}{_source(m)}.{name}", value, int(1000 * time.time()), step)
 
 
 def _memory_series(m: Measurement) -> Iterator[Metric]:
@@ -201,4 +219,4 @@ def _memory_series(m: Measurement) -> Iterator[Metric]:
         at_ms = now_ms + int(1000 * (sample.time_s - m.memory_series[-1].time_s))
         for name, value in (("resident", sample.resident_bytes), ("page_cache", sample.page_cache_bytes)):
             if value is not None:
-                yield Metric(f"{m.source}.over_time.{name}_bytes", value, at_ms, round(10 * sample.time_s))
+                yield Metric(f"{_source(m)}.over_time.{name}_bytes", value, at_ms, round(10 * sample.time_s))
