@@ -99,7 +99,7 @@ def test_helm_and_sql_get_a_snippet(cli, studied):
     path, result = studied(TESTS / "flink_config/samples/values.yaml")
     fraction = result["changes"][keys.MANAGED_FRACTION]
     assert f'  {keys.MANAGED_FRACTION}: "{fraction}"\n' in cli("apply", "job", path).out
-    assert f"SET '{keys.WRITE_BUFFER_SIZE}' = " in cli("apply", "job", TESTS / "flink_config/samples/job.sql").out
+    assert f"SET '{keys.COMPRESSION}' = " in cli("apply", "job", TESTS / "flink_config/samples/job.sql").out
     cli("apply", "job", path, *WRITE).refused(2, "paste the snippet")
 
 

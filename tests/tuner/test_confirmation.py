@@ -32,7 +32,7 @@ def study(cli, job_file, scripted):
 def test_a_real_gain_is_confirmed_with_a_short_diff(study, cli):
     result = study(filter_helps())
     assert (result["verdict"], result["changes"]) == ("change", {BLOOM: "true"})
-    assert "block cache misses went from 50.0% to 10.0% (measured," in result["reasons"][BLOOM]
+    assert "block misses for each event: 1.00 with it, 2.00 without (measured" in result["reasons"][BLOOM]
     (contest,) = result["confirmation"]["contests"]
     assert contest["ruling"] == "better" and study.runners[0].soaked == [result["recommended"]["options"]]
     assert {BLOOM, *contest["finalist"]["reverted"]} == set(result["trials"][contest["finalist"]["trial"]]["changes"])

@@ -127,3 +127,12 @@ def test_mlflow_keeps_a_miniatures_figures_apart():
     assert (logged["name"], logged["baseline"], logged["scale"]) == ("trial 1 (baseline) at 1/8 scale", "false", "8")
     assert (logged["predicted.latency_p99_ms"], logged["miniature.latency_p99_ms"]) == (900, 7)
     assert logged["miniature.per_event.block_misses"] == 2 and not any(key.startswith("measured") for key in logged)
+
+
+def test_a_result_says_when_latency_is_at_its_floor(cli, job_file, scripted, no_mlflow):
+    scripted(figures(101), figures(105, capacity_eps=15_000))
+    result = cli("run", job_file(), "--trials", 2, "--json").json
+    assert result["recommended"]["number"] == 1
+    assert any(
+        "changed settings, p99 latency is at Flink's buffer timeout (100 ms)" in each for each in result["notes"]
+    )

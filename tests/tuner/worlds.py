@@ -3,7 +3,7 @@
 import random
 
 from flink_config.keys import ROCKSDB
-from objectives.measurement import Soak
+from objectives.measurement import PerEvent, Soak
 
 BLOOM = ROCKSDB + "use-bloom-filter"
 SEARCH = "search: {preset: core, bloom_filter: [false, true]}"
@@ -28,6 +28,7 @@ def filter_helps(gain=0.5, soak=()):
         helped = options.get(BLOOM) == "true"
         latency = 100 * (1 - gain * helped) * noise.uniform(0.995, 1.005)
         fields = figures(latency, cache_hit_rate=0.9 if helped else 0.5, heap_after_gc_share=0.1, gc_time_share=0.01)
+        fields["per_event"] = PerEvent(events=1000, block_misses=2 * (1 - gain * helped))
         return fields | (dict(soak) if runner.soaking else {})
 
     return world

@@ -81,7 +81,7 @@ class Result(BaseModel):
     @property
     def search_origin(self) -> str:
         """Of the figures of the search's trials."""
-        return origins(self.trials)
+        return origins(entry for entry in self.trials if not entry.is_baselines_miniature)
 
     @property
     def counted(self) -> list[Entry]:
@@ -137,7 +137,8 @@ def conclude(stored: StudyRecord, entries: Sequence[Entry], standing: Standing) 
     elif pending := [each for each in stored.confirmations if not each.finished_s]:
         pairs = pending[0].pairs_run
         result.notes.insert(0, f"A confirmation is unfinished after {pairs} pairs of reruns. Run again to finish it.")
-    result.notes += _floor_note(result)
+    if result.contest is None:  # the reruns have a note of their own
+        result.notes[:0] = _floor_note(result)
     soak = result.contest.soak if result.contest else None
     if (
         context.runner != "surrogate"

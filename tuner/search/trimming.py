@@ -51,8 +51,8 @@ def each_undone(experiment: Experiment, setting: Setting) -> dict[str, Setting]:
 
 
 def trim(experiment: Experiment, entry: Entry, entries: Sequence[Entry], probes: Sequence[Entry]) -> Trimmed | None:
-    """None where `entry` has no counters at the scale of the probes."""
-    scale = probes[-1].scale if probes else entry.scale
+    """None where `entry` has no counters at the scale of the miniatures among the probes."""
+    scale = max(each.scale for each in (entry, *probes))
     alike = [each for each in (entry, *entries, *probes) if each.scale == scale and each.per_event and not each.slowed]
     whole = next((each for each in alike if each.params == entry.params), None)
     if whole is None:
@@ -69,7 +69,7 @@ def trim(experiment: Experiment, entry: Entry, entries: Sequence[Entry], probes:
             found.suspects = len(undone)
 
     for probe in probes:
-        if probe.scale == scale and probe.params.items() < found.left.params.items():
+        if probe.params.items() < found.left.params.items():
             found.probed = True
             judge(probe, found.left.params.keys() - probe.params.keys())
     # Without its last change it is today's settings, which need no probe.
@@ -110,6 +110,8 @@ def _effect(with_it: Entry, without: Entry, limit_bytes: int, least: float) -> E
         return Effect(scale=without.scale, failure="failed on a slow machine, which proves nothing")
     if without.outcome != "ok":
         return Effect(scale=without.scale, failure=f"ends in {without.outcome}")
+    if without.scale != with_it.scale:
+        return Effect(scale=without.scale, failure="had to run at full size, so its counters cannot be compared")
     rise, effect = max(_losses(with_it, without, limit_bytes), key=lambda each: each[0], default=(0, None))
     if rise > least:
         return effect
@@ -128,8 +130,7 @@ def _losses(with_it: Entry, without: Entry, limit_bytes: int) -> Iterator[tuple[
             yield counter.rise(before, after), Effect(scale=without.scale, name=name, with_it=before, without=after)
     for figure in SHOWN:
         before, after = figure.of(with_it), figure.of(without)
-        # A miniature's timings are predicted from its counters, so they add nothing to them.
-        if before is not None and after is not None and (figure is HEADROOM or not without.miniature):
+        if before is not None and after is not None:
             if figure is HEADROOM:
                 least = figure.tolerated_loss * (1 if without.miniature else _MEASURED_HEADROOM)
             else:

@@ -22,6 +22,7 @@ def trimmed(made):  # noqa: F811
     def measure(name, fields, scale):
         counters = {key: fields.get(key, usual) for key, usual in COUNTERS.items()}
         figures = {key: value for key, value in fields.items() if key not in COUNTERS}
+        scale = figures.pop("scale", scale)
         entry = trial(made, name, len(name), per_event=PerEvent(events=9, **counters), scale=scale, **figures)
         if scale > 1:
             return entry.model_copy(update={"source": "predicted", "machine_speed": 100, "miniature": entry})
@@ -55,7 +56,9 @@ def trimmed(made):  # noqa: F811
         ({"cpu_us": 95, "speed": 125}, True),
         ({"headroom": 0.29}, False),
         ({"headroom": 0.27}, True),
-        ({"latency": 5000}, False),
+        ({"latency": 2000}, False),
+        ({"latency": 2200}, True),
+        ({"scale": 1}, True),
         ({"outcome": "fell_behind"}, True),
         ({"capacity": 9}, True),
     ],
@@ -64,9 +67,9 @@ def test_a_change_stays_only_if_a_counter_or_a_requirement_needs_it(trimmed, wit
     assert trimmed({"ft": without_w, "f": without_w}) == "f" + "w" * stays
 
 
-@pytest.mark.parametrize(("latency", "left"), [(2000, "f"), (2200, "fw")])
-def test_at_full_size_a_timing_counts_only_far_outside_its_noise(trimmed, latency, left):
-    assert trimmed({"ft": {"latency": latency}, "f": {"latency": latency}}, scale=1) == left
+@pytest.mark.parametrize(("headroom", "left"), [(0.27, "f"), (0.25, "fw")])
+def test_a_measured_headroom_may_scatter_more(trimmed, headroom, left):
+    assert trimmed({"ft": {"headroom": headroom}, "f": {"headroom": headroom}}, scale=1) == left
 
 
 def test_of_two_changes_that_do_the_same_work_one_stays(trimmed):
