@@ -39,11 +39,11 @@ def _latency_groups(entries: Sequence[Entry]) -> list[list[Entry]]:
 
 def pareto_set(entries: Sequence[Entry], limit_bytes: int) -> list[Entry]:
     """The feasible entries that no other beats, fastest first. Of two whose latencies tie, capacity says which."""
-    # Of entries with the very same figures, the earliest stands for all.
+    # Of entries that tie in everything, the fastest stands for all, and of those the earliest.
     by_costs = {
         ((rank, _cost(CAPACITY, entry)), _cost(CHECKPOINT, entry), _cost(HEADROOM, entry)): entry
         for rank, group in enumerate(_latency_groups([entry for entry in entries if entry.feasible]))
-        for entry in sorted(group, key=lambda entry: entry.number, reverse=True)
+        for entry in reversed(group)
     }
     # A sliver of memory would keep a slow setting in the set, so a difference under the least gain is a tie.
     sliver = HEADROOM.least_gain * limit_bytes
