@@ -137,6 +137,7 @@ def test_a_changed_limit_is_drift_and_a_merged_recommendation_is_not(night, hook
 def test_only_a_confirmed_better_setting_replaces_the_recommendation(night, hook, cli, tmp_path):
     def threads_help_too(options, runner):
         fields = filter_helps()(options, runner)
+        fields["per_event"].stall_us = 100 / int(options.get(THREADS, 2))
         return fields | {"latency_p99_ms": fields["latency_p99_ms"] * 2 / int(options.get(THREADS, 2))}
 
     night()
