@@ -80,10 +80,10 @@ def test_the_documented_example(made):
 @pytest.mark.parametrize(
     ("builtin", "study", "state", "surrogate"),
     [
-        ("interval-join", "b6be0eda1836", "c53fa54fd8c342d0", "520383142860"),
-        ("regular-join", "cac0b91fe98b", "61d831d35ca14ce9", "7ad75eaa4acd"),
-        ("window-aggregate", "f0711a90afd2", "3adaa6561440d0df", "2745e310f00d"),
-        ("deduplication", "b295e0862fe3", "161a013ffbb6b096", "9711aa870e5a"),
+        ("interval-join", "a73a9ecaac5b", "c53fa54fd8c342d0", "520383142860"),
+        ("regular-join", "68b3514d498c", "61d831d35ca14ce9", "7ad75eaa4acd"),
+        ("window-aggregate", "db2f41fadfff", "3adaa6561440d0df", "2745e310f00d"),
+        ("deduplication", "3389c368f76b", "161a013ffbb6b096", "9711aa870e5a"),
     ],
 )
 def test_golden_built_in_workloads(experiment, builtin, study, state, surrogate):
@@ -104,7 +104,7 @@ def test_golden_program_drift_and_journal(made):
         schedule="{cron: weekly, live: 'http://127.0.0.1:1'}",
     )
     assert fingerprints(with_job(full, workload=PROGRAM)) == (
-        "job/docker/805b766a006c",
+        "job/docker/be0105ea6c4a",
         {
             "config": "6be322cf7793",
             "image": "09e1ee170048",
@@ -200,7 +200,8 @@ def test_no_field_is_forgotten(made):
     # The first two are described as `options` and `requirements`, and the third only places an error.
     assert left_out(Job, study) == {"baseline", "require", "image_named_at"}
     for value, key in ((job.container, "container"), (job.require, "requirements"), (job.timing, "timing")):
-        assert left_out(value, study[key]) == set()
+        # Only a rerun shortens the interval, and its confirmation stores that.
+        assert left_out(value, study[key]) == ({"longest_interval_s"} if key == "timing" else set())
     assert (
         left_out(Range, study["knobs"]["managed_fraction"]) == left_out(Profile, describe_profile(SQL.profile)) == set()
     )
@@ -228,6 +229,13 @@ def test_each_thing_that_shapes_built_state_gives_another():
     recipes = [(IMAGE, each, 1, {}) for each in workloads]
     recipes += [("other", SQL, 1, {}), (IMAGE, SQL, 2, {}), (IMAGE, SQL, 1, {"table.a": "b"})]
     assert len({state_fingerprint(*recipe) for recipe in recipes}) == len(recipes)
+
+
+def test_another_method_is_another_study_under_the_same_conditions(made, monkeypatch):
+    name, *others = fingerprints(made())
+    monkeypatch.setattr("tuner.records.fingerprint.METHOD", None)
+    old_name, *old_others = fingerprints(made())
+    assert old_name != name and old_others == others
 
 
 def test_the_latest_generation_is_resumed(made):

@@ -1,4 +1,4 @@
-"""What release 0.1.0 stored opens whole, resumes and applies. released/README.md describes the files."""
+"""What release 0.1.0 stored opens and applies, and mixes with no new trial. released/README.md describes the files."""
 
 import json
 import tarfile
@@ -10,16 +10,19 @@ import pytest
 from mlflow import MlflowClient
 
 from flink_config.files import read_config
-from objectives.surrogate import SurrogateRunner
 from objectives.workloads.builtin import Shape, window_aggregate
 from tests.tuner.worlds import BLOOM, filter_helps
+from tuner.experiment import load_experiment
 from tuner.fleet.schedule_state import read_schedule_states
 from tuner.records import fingerprint
-from tuner.records.context import FORMAT
-from tuner.records.fingerprint import current_study, old_set_up, old_written_workload, study_name
-from tuner.records.study_record import StudyRecord
-from tuner.storage.catalogue import all_jobs
+from tuner.records.context import FORMAT, METHOD, Pace
+from tuner.records.fingerprint import had_conditions, old_written_workload, set_up
+from tuner.records.setting import Setting
+from tuner.search.distributions import distributions
+from tuner.storage.catalogue import all_jobs, record_failure, studies_of
 from tuner.storage.client import StorageClient
+from tuner.storage.study_handle import StudyHandle
+from tuner.study.answers import standing_of
 
 RELEASED = Path(__file__).with_name("released")
 CASES = [json.loads(line) for line in (RELEASED / "fingerprints-0.1.0.jsonl").read_text("utf-8").splitlines()]
@@ -53,7 +56,7 @@ def night(cli, printed, scripted, no_mlflow, monkeypatch, tmp_path):
         done = cli("run", f"{job}.yaml", "--scheduled", "--json")
         assert done.code == 0, done.err
         done.trials, done.schedule_state = (
-            len(runners[0].asked),
+            sum(len(each.asked) for each in runners),
             read_schedule_states(StorageClient(tmp_path / "home", None))[job],
         )
         return done
@@ -79,30 +82,36 @@ def edit(path, old, new):
     path.write_text(path.read_text().replace(old, new))
 
 
+@pytest.fixture
+def store(printed, tmp_path):
+    return StorageClient(tmp_path / "home", None)
+
+
 @pytest.mark.parametrize("case", CASES, ids=range(len(CASES)))
-def test_every_fingerprint_of_the_release_is_recognised(printed, experiment, case):
+def test_the_conditions_and_the_journal_of_the_release_are_recognised(printed, experiment, case):
     made = experiment(f"name: case\n{case['experiment']}")
-    for runner, identity in (IDENTITIES | {"surrogate": SurrogateRunner().identity(made.job)}).items():
-        name = case["names"][runner]
-        assert current_study([StudyRecord(name, {})], made, runner, identity) == name
-        assert old_set_up(made, runner, identity) == case["set_up"][runner]
+    for runner, identity in IDENTITIES.items():
+        assert had_conditions(case["set_up"][runner], made, identity)
+        assert not had_conditions(case["set_up"][runner], made, "another")
     assert old_written_workload(made.spec) == case["journal"]
 
 
-def test_an_old_study_is_not_resumed_by_another_set_up(experiment, monkeypatch):
+def test_a_field_that_the_release_lacked_makes_other_conditions(experiment, monkeypatch):
     made = experiment(f"name: case\n{CASES[0]['experiment']}")
-    studies = [StudyRecord(CASES[0]["names"]["docker"], {})]
-    assert current_study(studies, made, "docker", "sha256:5678") == study_name(made, "docker", "sha256:5678")
-
     described = fingerprint.describe_workload(made.job.workload)
-    monkeypatch.setattr(fingerprint, "describe_workload", lambda _: described | {"newer": None})
-    assert current_study(studies, made, "docker", "sha256:1234") == studies[0].name
-    monkeypatch.setattr(fingerprint, "describe_workload", lambda _: described | {"newer": "in use"})
-    assert current_study(studies, made, "docker", "sha256:1234") == study_name(made, "docker", "sha256:1234")
-    assert old_set_up(made, "docker", "sha256:1234").keys() == {"config", "image", "limit", "experiment"}
+    for newer, same in ((None, True), ("in use", False)):
+        monkeypatch.setattr(fingerprint, "describe_workload", lambda _, newer=newer: described | {"newer": newer})
+        assert had_conditions(CASES[0]["set_up"]["docker"], made, "sha256:1234") == same
 
     with_variables = made.spec.workload.model_copy(update={"variables": {"A": "b"}})
     assert old_written_workload(made.spec.model_copy(update={"workload": with_variables})) is None
+
+
+def test_storage_that_is_modelled_by_default_makes_no_other_conditions(experiment):
+    made = experiment(f"name: case\n{CASES[0]['experiment']}")
+    throttled = replace(made, job=replace(made.job, checkpoint_bandwidth=1 << 20))
+    for stored in (CASES[0]["set_up"]["docker"], set_up(made, "sha256:1234")):
+        assert had_conditions(stored, throttled, "sha256:1234")
 
 
 def test_it_opens_whole(cli, printed, tmp_path):
@@ -111,7 +120,7 @@ def test_it_opens_whole(cli, printed, tmp_path):
     for job, verdict in {"orders": "change", "counter": "change", "totals": "change", "sketch": "predicted"}.items():
         then, now = {key: printed[job][key] for key in FACTS}, cli("show", job, "--json").json
         assert part_of(now, then) == then and now["verdict"] == verdict
-        assert verdict in cli("show", job).out
+        assert verdict in cli("show", job).out and "cannot be resumed" in now["notes"][-1]
         parent = client.get_run(now["mlflow_run_id"])
         children = client.search_runs([parent.info.experiment_id], f"tags.mlflow.parentRunId = '{parent.info.run_id}'")
         assert (parent.data.tags["verdict"], len(children)) == (verdict, len(now["trials"]))
@@ -125,91 +134,79 @@ def test_it_applies(cli, printed, tmp_path, job, file):
     assert read_config(path).options == before | {BLOOM: "true"}
 
 
-def test_a_jars_study_resumes_in_the_same_mlflow_run(cli, printed, scripted, tmp_path):
-    names, then = study_names(tmp_path), printed["counter"]
+def test_a_run_starts_a_new_cold_study_and_the_old_advice_stands(cli, store, scripted, no_mlflow, tmp_path):
+    names, before = study_names(tmp_path), StudyHandle(store, COUNTER).read().attributes
     runners = scripted(world=filter_helps())
-    now = cli("run", "counter.yaml", "--trials", 7, "--no-confirm", "--json").json
-    assert (len(runners[0].asked), len(now["trials"]), study_names(tmp_path)) == (1, 7, names)
-    assert part_of(now["trials"][:6], then["trials"]) == then["trials"]
-    assert (now["verdict"], now["mlflow_run_id"]) == ("change", then["mlflow_run_id"])
-    client = MlflowClient(f"sqlite:///{tmp_path}/home/mlflow.db")
-    assert len(client.search_runs([client.get_experiment_by_name("counter").experiment_id])) == 1 + 7
-    report = tmp_path / f"home/artifacts/{now['mlflow_run_id']}/artifacts/result.json"
-    assert len(json.loads(report.read_text("utf-8"))["trials"]) == 7
+    done = cli("run", "counter.yaml", "--trials", 2, "--no-confirm", "--json")
+    (new,) = study_names(tmp_path) - names
+    assert (len(runners[0].asked), len(done.json["trials"]), done.json["standing_study"]) == (2, 2, COUNTER)
+    assert "Starting a new study. An earlier release" in done.err and "Starting warm" not in done.err
+    assert StudyHandle(store, new).read().context.method == METHOD
+    assert StudyHandle(store, COUNTER).read().attributes == before
+
+    again = cli("run", "counter.yaml", "--trials", 3, "--no-confirm").err
+    assert "which has 2 trials" in again and "earlier release" not in again
+    assert cli("apply", "counter", "config.yaml", "--write").code == 0
+    assert read_config(tmp_path / "config.yaml").options[BLOOM] == "true"
 
 
-def test_a_surrogates_study_resumes(cli, printed, no_mlflow, tmp_path):
-    names = study_names(tmp_path)
-    assert "which has 3 trials" in cli("run", "sketch.yaml", "--trials", 4).err and study_names(tmp_path) == names
-
-
-def test_a_trial_takes_the_rate_of_the_old_study(cli, printed, scripted, monkeypatch):
-    scripted()
-    monkeypatch.setattr("tuner.study.runners.settle_pace", lambda *_: pytest.fail("The rate was measured again."))
-    assert cli("trial", "orders.yaml", "--json").json[0]["rate_eps"] == 2207
-
-
-def test_a_scheduled_run_sees_no_drift_and_keeps_the_growth(night, printed, tmp_path):
-    names = study_names(tmp_path)
+@pytest.mark.parametrize("where", ["trial", "record"])
+@pytest.mark.parametrize(("arguments", "counts"), [("'9'", True), ("'10'", False)])
+def test_an_old_death_counts_under_the_same_conditions(cli, store, scripted, no_mlflow, where, arguments, counts):
+    old = StudyHandle(store, COUNTER)
+    dead = old.entries[1].model_copy(update={"outcome": "oom_killed", "feasible": False, "token": "dead"})
+    if where == "trial":
+        old.add(dead, distributions(load_experiment(Path("counter.yaml")).space))
+    else:
+        record_failure(old, Setting.of(dead), dead, "a trial")
+    edit(Path("counter.yaml"), "'9'", arguments)
+    scripted(world=filter_helps())
     for _ in range(2):
-        done = night()
-        assert (done.trials, done.schedule_state.drift, done.schedule_state.study) == (1, [], ORDERS)
-        assert (done.schedule_state.growth.rate, done.schedule_state.growth.state, done.schedule_state.format) == (
-            1.5,
-            2,
-            FORMAT,
-        )
-    assert done.json["rate_eps"] == printed["orders"]["rate_eps"] and study_names(tmp_path) == names
+        assert cli("run", "counter.yaml", "--trials", 1, "--no-confirm").code == 0
+    deaths = standing_of(store, "counter").deaths(studies_of(store, "counter")[-1])
+    assert [each.setting.options for each in deaths] == [dead.options] * counts
 
 
-def test_a_schedule_starts_on_a_study_that_was_run_by_hand(night):
-    done = night("counter", headroom_mib=500)
-    assert (done.trials, done.schedule_state.drift, done.schedule_state.study) == (1, [], COUNTER)
+def test_a_trial_does_not_take_the_rate_of_an_old_study(cli, printed, scripted, monkeypatch):
+    scripted()
+    monkeypatch.setattr("tuner.study.runners.settle_pace", lambda *_: Pace(rate_eps=123))
+    assert cli("trial", "orders.yaml", "--json").json[0]["rate_eps"] == 123
 
 
-def test_merged_advice_and_reordered_keys_are_no_drift(night, cli, tmp_path):
-    cli("apply", "orders", "deployment.yaml", "--write")
-    first = night()
-    edit(
-        tmp_path / "orders.yaml",
-        "preset: core, bloom_filter: [false, true]",
-        "bloom_filter: [false, true], preset: core",
-    )
-    for done in (first, night()):
-        assert (done.trials, done.schedule_state.drift, done.schedule_state.merged, done.schedule_state.study) == (
-            1,
-            [],
-            True,
-            ORDERS,
-        )
+def test_a_scheduled_run_starts_a_new_study_and_keeps_the_growth_but_not_the_rate(night, monkeypatch):
+    asked = []
+
+    def settle(experiment, _):
+        asked.append(experiment.spec.workload.state)
+        return Pace(rate_eps=1000)
+
+    monkeypatch.setattr("tuner.fleet.scheduled.settle_pace", settle)
+    first, second = night(), night()
+    state = first.schedule_state
+    assert (state.drift, state.growth.rate, state.growth.state, state.format) == (["measuring method"], 1.5, 2, FORMAT)
+    assert "drift check" not in first.err and "Starting warm" not in first.err and state.study != ORDERS
+    assert (asked, first.json["rate_eps"]) == ([None], 1500)
+    assert (second.trials, second.schedule_state.drift, second.schedule_state.study) == (1, [], state.study)
 
 
-def test_real_drift_is_named_alone(night, tmp_path):
-    edit(tmp_path / "deployment.yaml", "flink:1.20", "flink:1.20.1")
-    done = night()
-    assert (done.schedule_state.drift, done.schedule_state.growth.rate) == (
-        ["image"],
-        1.5,
-    ) and done.schedule_state.study != ORDERS
+def test_old_advice_falls_once_its_workload_is_known_to_stand_in(night, store):
+    assert standing_of(store, "orders").change
+    night()
+    assert standing_of(store, "orders").change is None
 
 
-def test_the_generation_after_an_old_one_is_followed(night):
-    worse = night("counter", headroom_mib=300)
-    assert worse.schedule_state.drift == ["headroom -10%"] and not worse.schedule_state.study.startswith(COUNTER)
-    assert night("counter", headroom_mib=300).schedule_state.study == worse.schedule_state.study
+def test_a_scheduled_run_reruns_old_advice_and_compares_with_no_old_figure(night):
+    done = night("counter", headroom_mib=300)
+    assert (done.schedule_state.drift, done.json["verdict"]) == (["measuring method"], "change")
+    assert "drift check" not in done.err and done.json["confirmation"]["standing"]["changes"] == {BLOOM: "true"}
+    assert {
+        pair["finalist"]["headroom_bytes"] for each in done.json["confirmation"]["contests"] for pair in each["pairs"]
+    } == {300 << 20}
 
 
-def test_a_scripts_study_drifts_once_and_keeps_its_journal(night, monkeypatch):
+def test_a_scripts_journal_is_kept(night, monkeypatch):
     planned = replace(window_aggregate(Shape(1000)), digest="of a script")
     monkeypatch.setattr("tuner.experiment.workload.load_sql_workload", lambda *_, **__: planned)
     # A tenth more is no drift, and a state that had been started anew would hold it.
-    first, second = (night("totals", live=(4400, 1000), headroom_mib=500) for _ in range(2))
-    assert (first.schedule_state.drift, first.schedule_state.load.rate) == (
-        ["workload"],
-        1000,
-    ) and "Starting warm" in first.err
-    assert (second.trials, second.schedule_state.drift, second.schedule_state.study) == (
-        1,
-        [],
-        first.schedule_state.study,
-    )
+    state = night("totals", live=(4400, 1000), headroom_mib=500).schedule_state
+    assert (state.drift, state.load.rate) == (["measuring method"], 1000)

@@ -10,7 +10,7 @@ from tuner.fleet.schedule_state import ScheduleState
 from tuner.fleet.worsening import did_worse, worsening
 from tuner.records import machine_speed
 from tuner.records.context import Context
-from tuner.records.fingerprint import old_set_up, set_up
+from tuner.records.fingerprint import set_up
 from tuner.records.setting import Setting
 from tuner.result.applying import differences
 from tuner.result.conclusion import Result
@@ -22,11 +22,7 @@ from tuner.study.retrying import attempts, unbroken
 
 def changed_set_up(experiment: Experiment, identity: str, context: Context, schedule_state: ScheduleState) -> list[str]:
     """Names what differs from the study's set-up. Merging the recommendation changes the config, and is no drift."""
-    now, old = set_up(experiment, identity), old_set_up(experiment, context.runner, identity)
-    # Remembered, because a fingerprint of 0.1.0 matches only until the file's keys are put in another order.
-    schedule_state.translated |= {each: now[part] for part, each in old.items() if context.set_up.get(part) == each}
-    then = {part: schedule_state.translated.get(each, each) for part, each in context.set_up.items()}
-    changed = [part for part in now if then.get(part) != now[part]]
+    changed = [part for part, now in set_up(experiment, identity).items() if context.set_up.get(part) != now]
     if "config" in changed and schedule_state.merged:
         changed.remove("config")
     return changed

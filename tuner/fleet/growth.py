@@ -58,6 +58,13 @@ def follow_live_job(document: Document, schedule_state: ScheduleState, on_notice
     return drifted
 
 
+def lacks_base_rate(spec: ExperimentFile, schedule_state: ScheduleState) -> bool:
+    """Whether a rate that is a share of the capacity has grown, and it is not known from what."""
+    section = spec.workload
+    is_share = not (section.jar or section.pyflink or isinstance(section.rate, float))
+    return is_share and bool(schedule_state.growth.rate) and schedule_state.rate_eps is None
+
+
 def grown(spec: ExperimentFile, schedule_state: ScheduleState, limit_bytes: int) -> ExperimentFile:
     """A job's own source and a savepoint cannot be made to grow. For such a source, the required capacity does."""
     update: dict[str, object] = {}

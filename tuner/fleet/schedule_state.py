@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import BaseModel
 
 from flink_config.errors import InputError
-from tuner.records.context import FORMAT
+from tuner.records.context import FIRST_METHOD, FORMAT
 from tuner.storage.client import StorageClient
 from tuner.storage.study_handle import StudyHandle
 
@@ -34,8 +34,6 @@ class ScheduleState(BaseModel):
     under_way: bool = False  # still set in the next run, if this one is killed
     study: str | None = None
     merged: bool = False
-    # Today's fingerprint for each one in a study of 0.1.0 that a drift check has recognised.
-    translated: dict[str, str] = {}
     # The live job's load when the workload was last sized, and its growth since the file's workload was written.
     load: Load = Load()
     growth: Load = Load()
@@ -43,6 +41,7 @@ class ScheduleState(BaseModel):
     low_since_s: dict[str, float] = {}
     # What a rate that is written as a share came to, before any growth.
     rate_eps: float | None = None
+    method: int = FIRST_METHOD  # by which the capacity behind that rate was measured
     # What the webhook has had.
     told_recommendation_s: float = 0.0
     told_withdrawal_s: float = 0.0  # when the advice was given whose withdrawal it has had

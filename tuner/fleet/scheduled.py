@@ -14,9 +14,10 @@ from tuner.experiment import Experiment, experiment_of
 from tuner.experiment.baseline import load_baseline
 from tuner.experiment.document import Document
 from tuner.fleet.drift_check import changed_behaviour, changed_set_up, is_merged
-from tuner.fleet.growth import UNREAD, follow_live_job, grown
+from tuner.fleet.growth import UNREAD, follow_live_job, grown, lacks_base_rate
 from tuner.fleet.schedule_state import ScheduleState, read_schedule_states, write_schedule_state
 from tuner.fleet.webhook import Webhook
+from tuner.records.context import METHOD
 from tuner.records.fingerprint import current_study, generation, study_name
 from tuner.records.study_record import StudyRecord
 from tuner.result.conclusion import Result
@@ -24,8 +25,11 @@ from tuner.storage.catalogue import studies_of
 from tuner.storage.client import StorageClient
 from tuner.storage.study_handle import StudyHandle
 from tuner.study.answers import result_of, standing_of
+from tuner.study.earlier_method import only_earlier
 from tuner.study.listener import Listener
 from tuner.study.mirror import catch_up
+from tuner.study.retrying import unbroken
+from tuner.study.runners import settle_pace
 from tuner.study.running import Request, run_study
 
 _STALLED = "It got no further. Raise budget.time, or lower confirm.soak or confirm.interval; its log has more."
@@ -64,12 +68,16 @@ class ScheduledRun:
     def _check_and_study(self) -> tuple[Result, str | None]:
         document, schedule_state, store, job = self.document, self._schedule_state, self._store, self.document.spec.name
         live = follow_live_job(document, schedule_state, self.listener.notice)
+        self._settle_base_rate()
         document.spec = grown(document.spec, schedule_state, load_baseline(document).container.memory_bytes)
         experiment = experiment_of(document)
         runner = self.new_runner(experiment)
         identity = runner.identity(experiment.job)
         studies = studies_of(store, job, self.request.runner_name)
-        name, causes = current_study(studies, experiment, self.request.runner_name, identity), []
+        name = current_study(studies, experiment, self.request.runner_name, identity)
+        causes = ["measuring method"] if only_earlier(studies) else []
+        # Against the figures of another method, a drift check would measure the difference between the methods.
+        studies = [each for each in studies if not each.is_of_earlier_method]
 
         # A run by hand in between does not hide the study that the schedule follows.
         last = next(
@@ -107,6 +115,17 @@ class ScheduledRun:
         # Now, or a killed run would forget why the study that it leaves behind has another workload.
         write_schedule_state(store, job, schedule_state)
         return self._study(experiment, runner, name)
+
+    def _settle_base_rate(self) -> None:
+        """Growth multiplies the rate of the workload as the file has it, which must come from today's method."""
+        schedule_state = self._schedule_state
+        if schedule_state.method != METHOD:
+            schedule_state.rate_eps, schedule_state.method = None, METHOD
+        if lacks_base_rate(self.document.spec, schedule_state):
+            self.listener.notice("Measuring the capacity again on the workload as it was before the live job grew.")
+            written = experiment_of(self.document)
+            runner = self.new_runner(written)
+            schedule_state.rate_eps = unbroken(lambda: settle_pace(written, runner), self.listener.notice).rate_eps
 
     def _study(self, experiment: Experiment, runner: Runner, name: str) -> tuple[Result, str | None]:
         handle = StudyHandle(self._store, name)

@@ -10,7 +10,9 @@ from search_spaces.container import Container
 from tuner.experiment.schema import Preference
 from tuner.records.what_ran import Subject
 
-FORMAT = 2
+FORMAT = 3
+# How trials are measured. 1 went by the clock, at a shortened checkpoint interval. 2 goes by work, at production's.
+FIRST_METHOD, METHOD = 1, 2
 Verdict = Literal["change", "keep", "infeasible", "unconfirmed", "predicted"]
 
 
@@ -40,6 +42,7 @@ class Context(BaseModel):
     """What a study was about."""
 
     format: int = FORMAT
+    method: int = FIRST_METHOD  # figures of two methods do not compare
     name: str
     runner: RunnerName
     created_s: float

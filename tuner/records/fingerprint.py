@@ -4,6 +4,7 @@ The names here are part of the stored format. A new field must be None wherever 
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from objectives.canonical import digest
 from objectives.fingerprint import describe_workload
@@ -16,10 +17,14 @@ from tuner.experiment import Experiment
 from tuner.experiment.schema import ExperimentFile, Section
 from tuner.experiment.units import Share
 from tuner.records import old_fingerprint
+from tuner.records.context import METHOD
 from tuner.records.study_record import StudyRecord
 
 Description = dict[str, object]
 _DIGITS = 12
+# A death counts wherever these parts of the set-up are the same. The configuration is in the setting's own options,
+# and neither the search space, a requirement nor the method of measuring changes what kills a TaskManager.
+CONDITIONS = ("image", "limit", "workload")
 
 
 def describe_study(experiment: Experiment, identity: str) -> Description:
@@ -27,6 +32,7 @@ def describe_study(experiment: Experiment, identity: str) -> Description:
     job, baseline, varies = experiment.job, experiment.baseline, experiment.varies_limit
     return {
         **_input(experiment),
+        "method": METHOD,
         "identity": identity,
         "container": _size(job.container) | {"image": job.container.image},
         "production": _size(baseline.production) | {"image": baseline.production.image},
@@ -45,12 +51,8 @@ def study_name(experiment: Experiment, runner: RunnerName, identity: str) -> str
 
 
 def current_study(studies: Sequence[StudyRecord], experiment: Experiment, runner: RunnerName, identity: str) -> str:
-    """The name of the study that a run of this experiment resumes, or starts. One from 0.1.0 keeps its name."""
-    name = study_name(experiment, runner, identity)
-    if studies and not generations(studies, name) and old_fingerprint.covers(describe_study(experiment, identity)):
-        old = old_fingerprint.study_name(experiment, runner, identity)
-        name = old if old and generations(studies, old) else name
-    return generation(studies, name)
+    """The name of the study that a run of this experiment resumes, or starts."""
+    return generation(studies, study_name(experiment, runner, identity))
 
 
 def set_up(experiment: Experiment, identity: str) -> dict[str, str]:
@@ -58,10 +60,13 @@ def set_up(experiment: Experiment, identity: str) -> dict[str, str]:
     return {part: digest(described)[:_DIGITS] for part, described in _parts(experiment, identity).items()}
 
 
-def old_set_up(experiment: Experiment, runner: RunnerName, identity: str) -> dict[str, str]:
-    """`set_up` as 0.1.0 gave it, without the parts that 0.1.0 could not have run."""
-    parts, old = _parts(experiment, identity), old_fingerprint.set_up(experiment, runner, identity)
-    return {part: each for part, each in old.items() if old_fingerprint.covers(parts[part])}
+def had_conditions(stored: Mapping[str, str], experiment: Experiment, identity: str) -> bool:
+    """Whether the `set_up` of a study by the first method has the conditions of this experiment."""
+    # That method throttled checkpoints only where the file asked for it.
+    then = replace(experiment, job=replace(experiment.job, checkpoint_bandwidth=experiment.spec.checkpoint_bandwidth))
+    parts, released = _parts(then, identity), old_fingerprint.conditions(then, identity)
+    released = {part: each for part, each in released.items() if old_fingerprint.covers(parts[part])}
+    return all(stored[part] in (digest(parts[part])[:_DIGITS], released.get(part)) for part in CONDITIONS)
 
 
 def written_workload(spec: ExperimentFile) -> str:
@@ -144,12 +149,7 @@ def _timing(timing: Timing) -> Description:
     return {"warmup_s": timing.warmup_s, "window_s": timing.window_s, "burst_s": timing.burst_s}
 
 
-def generations(studies: Sequence[StudyRecord], name: str) -> int:
-    """How many studies the set-up `name` has."""
-    return sum(each.name == name or each.name.startswith(f"{name}/") for each in studies)
-
-
 def generation(studies: Sequence[StudyRecord], name: str, *, new: bool = False) -> str:
     """The latest study of the set-up `name`, or a new one. One set-up has several where the job behaved otherwise."""
-    count = generations(studies, name) + new
+    count = sum(each.name == name or each.name.startswith(f"{name}/") for each in studies) + new
     return f"{name}/{count}" if count > 1 else name

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from flink_config.errors import InputError
 from tuner.records.confirmation import Confirmation
-from tuner.records.context import FORMAT, Context, Verdict
+from tuner.records.context import FORMAT, METHOD, Context, Verdict
 from tuner.records.failures import Failure, failures_in
 
 FAILURE = "failure:"  # each has an attribute of its own, so that no worker overwrites another's
@@ -45,6 +45,11 @@ class StudyRecord:
         if stored and stored["format"] > FORMAT:
             raise InputError(f"The study {self.name} was written by a newer flink-tuner. Upgrade to open it.")
         return Context.model_validate(stored) if stored else None
+
+    @property
+    def is_of_earlier_method(self) -> bool:
+        """Its advice and its deaths count. Its figures are never put beside new ones."""
+        return self.context is not None and self.context.method < METHOD
 
     @cached_property
     def confirmations(self) -> list[Confirmation]:

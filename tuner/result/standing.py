@@ -9,12 +9,9 @@ from dataclasses import dataclass, replace
 from tuner.records.confirmation import Confirmation, Contest
 from tuner.records.context import Context
 from tuner.records.failures import Failure
+from tuner.records.fingerprint import CONDITIONS
 from tuner.records.setting import Setting
 from tuner.records.study_record import StudyRecord
-
-# A death counts wherever these parts of the set-up are the same. The configuration is in the setting's own options,
-# and neither the search space nor a requirement changes what kills a TaskManager.
-_CONDITIONS = ("image", "limit", "workload")
 
 
 @dataclass(frozen=True)
@@ -115,4 +112,4 @@ def _same_conditions(a: StudyRecord, b: StudyRecord) -> bool:
     # The name holds the whole set-up, also where the fingerprints of its parts are those of release 0.1.0.
     if a.name.split("/")[:3] == b.name.split("/")[:3]:
         return True
-    return all(_context(a).set_up.get(part) == _context(b).set_up.get(part) for part in _CONDITIONS)
+    return all(_context(a).set_up.get(part) == _context(b).set_up.get(part) for part in CONDITIONS)

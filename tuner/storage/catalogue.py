@@ -43,9 +43,9 @@ def latest_study(store: StorageClient, name: str, runner: RunnerName | None) -> 
 
 
 def earlier_trials(store: StorageClient, studies: Sequence[StudyRecord], name: str) -> list[Entry]:
-    """Of the last other study of the job that measured enough to learn from."""
+    """Of the last other study of the job that measured enough to learn from, and by today's method."""
     for study in reversed(studies):
-        if study.name != name and study.runner != "surrogate":
+        if study.name != name and study.runner != "surrogate" and not study.is_of_earlier_method:
             entries = StudyHandle(store, study.name).entries
             if sum(entry.outcome == "ok" for entry in entries) >= _ENOUGH_TO_LEARN_FROM:
                 return entries
@@ -54,4 +54,8 @@ def earlier_trials(store: StorageClient, studies: Sequence[StudyRecord], name: s
 
 def record_failure(handle: StudyHandle, setting: Setting, m: Measurement, where: str) -> None:
     """At once, so that it counts even if the run that saw it is cut off."""
-    handle.write(f"{FAILURE}{uuid.uuid4().hex}", Failure.of(setting, m, where, time.time()))
+    add_failure(handle, Failure.of(setting, m, where, time.time()))
+
+
+def add_failure(handle: StudyHandle, failure: Failure) -> None:
+    handle.write(f"{FAILURE}{uuid.uuid4().hex}", failure)

@@ -1,23 +1,38 @@
 """Reads a study's result from the storage, in the light of the job's other studies."""
 
+from collections.abc import Sequence
+
 from objectives.runner import RunnerName
 from tuner.records.context import Context
 from tuner.records.study_record import StudyRecord
+from tuner.records.trial import Entry
 from tuner.result.conclusion import Result, conclude
 from tuner.result.standing import Standing, standing
 from tuner.storage.catalogue import latest_study, studies_of
 from tuner.storage.client import StorageClient
 from tuner.storage.study_handle import StudyHandle
 
+_EARLIER_METHOD = (
+    "An earlier release made this study, whose search shortened the checkpoint interval. It cannot be resumed:"
+    " the next run starts a new study."
+)
+
 
 def result_of(handle: StudyHandle) -> Result:
     study = handle.read()
-    return conclude(study, handle.refresh(), standing_of(handle.store, study.job))
+    return _concluded(study, handle.refresh(), standing_of(handle.store, study.job))
 
 
 def latest_result(store: StorageClient, name: str, runner: RunnerName | None) -> tuple[StudyRecord, Result]:
     study, entries = latest_study(store, name, runner)
-    return study, conclude(study, entries, standing_of(store, study.job, runner))
+    return study, _concluded(study, entries, standing_of(store, study.job, runner))
+
+
+def _concluded(study: StudyRecord, entries: Sequence[Entry], advice: Standing) -> Result:
+    result = conclude(study, entries, advice)
+    if study.is_of_earlier_method:
+        result.notes.append(_EARLIER_METHOD)
+    return result
 
 
 def standing_of(store: StorageClient, job: str, runner: RunnerName | None = None) -> Standing:

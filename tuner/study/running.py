@@ -21,6 +21,7 @@ from tuner.storage.client import StorageClient
 from tuner.storage.study_handle import StudyHandle
 from tuner.study.answers import result_of
 from tuner.study.confirming import confirm, is_due
+from tuner.study.earlier_method import WHY_A_NEW_STUDY, inherit_deaths, of_the_same_workload, only_earlier
 from tuner.study.estimate import Done, durations_s, estimate
 from tuner.study.listener import Listener
 from tuner.study.mirror import Mirror, catch_up
@@ -46,13 +47,20 @@ def run_study(
 ) -> Result:
     handle = StudyHandle(store, name)
     measures = request.runner_name != "surrogate"
-    earlier = earlier_trials(store, studies_of(store, experiment.spec.name), name) if measures else []
+    studies = studies_of(store, experiment.spec.name)
+    earlier = earlier_trials(store, studies, name) if measures else []
+    if only_earlier([each for each in studies if each.runner == request.runner_name]):
+        listener.notice(WHY_A_NEW_STUDY)
     _announce(experiment, handle, request, listener)
     with Claims(handle, request.deadline_s) as claims:
         mirror, finished = Mirror(handle, claims, listener.notice), False
         try:
             with suppress(OutOfTime):
                 study = Study(experiment, request.runner_name, runner, handle, claims, listener, request.seed, earlier)
+                if measures and any(each.is_of_earlier_method for each in studies):
+                    identity = runner.identity(experiment.job)
+                    record_subject(experiment, request.runner_name, identity, store)
+                    inherit_deaths(handle, experiment, identity)
                 if handle.entries:
                     listener.notice(f"Resuming the study, which has {len(handle.entries)} trials.")
                 elif earlier:
@@ -81,12 +89,15 @@ def record_subject(experiment: Experiment, runner_name: RunnerName, identity: st
     """Brings what the experiment's study says of its workload up to date, for a run that may not resume it."""
     studies, subject = studies_of(store, experiment.spec.name), subject_of(experiment, runner_name)
     name = current_study(studies, experiment, runner_name, identity)
-    stored = next((each for each in studies if each.name == name), None)
-    if stored and stored.context and stored.context.subject != subject:
-        handle = StudyHandle(store, name)
-        handle.write("context", stored.context.model_copy(update={"subject": subject}))
-        if stored.summary and handle.entries:
-            _summarised(handle, finished=stored.summary.finished and stored.summary.ran_s >= stored.context.updated_s)
+    concerned = [each for each in studies if each.name == name]
+    if subject.stand_in:  # or advice from before that was known would stand for ever, since no stand-in replaces it
+        concerned += of_the_same_workload(studies, experiment, identity)
+    for stored in concerned:
+        if stored.context and stored.context.subject != subject:
+            handle, summary = StudyHandle(store, stored.name), stored.summary
+            handle.write("context", stored.context.model_copy(update={"subject": subject}))
+            if summary and handle.entries:
+                _summarised(handle, finished=summary.finished and summary.ran_s >= stored.context.updated_s)
 
 
 def _announce(experiment: Experiment, handle: StudyHandle, request: Request, listener: Listener) -> None:

@@ -10,7 +10,7 @@ from objectives.request import TrialRequest
 from objectives.runner import Runner, RunnerName
 from tuner.experiment import Experiment
 from tuner.records import machine_speed
-from tuner.records.context import Context
+from tuner.records.context import METHOD, Context
 from tuner.records.fingerprint import set_up
 from tuner.records.setting import Setting
 from tuner.records.trial import Entry
@@ -63,6 +63,7 @@ class Study:
         return Context(
             name=experiment.spec.name,
             runner=self.runner_name,
+            method=METHOD,
             pace=stored.pace if stored else pace,
             created_s=stored.created_s if stored else time.time(),
             updated_s=time.time(),
