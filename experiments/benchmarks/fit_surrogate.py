@@ -5,14 +5,14 @@ python -m experiments.benchmarks.fit_surrogate
 
 import json
 import time
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, fields
 from functools import cache
 
 import numpy as np
 from scipy.stats import spearmanr
 
-from experiments.benchmarks.recording import EXPERIMENTS, read_records
-from experiments.benchmarks.replay.recorded import Recorded, recorded_workloads
+from experiments.benchmarks.production.records import CASES, Records, cases, measurement
+from experiments.benchmarks.recording import EXPERIMENTS, RECORDS, read_records
 from experiments.benchmarks.speed import figures_at_speed
 from objectives.job import Job
 from objectives.measurement import Measurement, known_fields
@@ -20,7 +20,6 @@ from objectives.surrogate.constants import FITTED, Constants
 from objectives.surrogate.fitting import SCATTER, Observed, fit
 from objectives.surrogate.model import predict
 from objectives.surrogate.settings import Settings
-from objectives.workloads.builtin import BUILTINS
 from tuner.experiment import load_experiment
 
 FOLDS = 4
@@ -43,8 +42,12 @@ def _recorded() -> list[tuple[Job, list[Measurement]]]:
             Measurement(**known_fields(row)) for row in read_records("calibration") if row["workload"] == path.stem
         ]
         recorded.append((load_experiment(path).job, [_at_one_speed(m, m.machine_speed or _SPEED) for m in trials]))
-    for each in map(Recorded.of, recorded_workloads()):
-        recorded.append((each.experiment.job, [_at_one_speed(m, each.usual_speed) for m in each.at_usual_speed]))
+    for case in cases():
+        # Only these steps' settings spread over the space. Each step has a rate of its own.
+        for step in ("full size", "peer trial"):
+            if trials := [measurement(row["run"]) for row in Records(RECORDS, case).rows(step)]:
+                job = load_experiment(CASES / f"{case}.yaml").job
+                recorded.append((job, [_at_one_speed(m, m.machine_speed or _SPEED) for m in trials]))
     return recorded
 
 
@@ -58,14 +61,6 @@ def load(leaving_out_fold: int | None = None) -> list[Observed]:
 
 def fitted_to(workloads: list[Observed]) -> Constants:
     return fit(workloads, Constants(), _NAMES, steps=40, own=_OWN)
-
-
-def fitted_without(kind: str) -> Constants:
-    """That kind of workload then counts as a job of a user's does: as the average of the others."""
-    others = [observed for observed in load() if observed.job.workload.profile.kind != kind]
-    constants = fitted_to(others)
-    average_us = float(np.mean([constants.event_us(name) for name in BUILTINS if name != kind]))
-    return replace(constants, **{f"{kind.replace('-', '_')}_us": average_us})
 
 
 def report(workloads: list[Observed]) -> None:

@@ -47,7 +47,7 @@ def trials(folder: Path) -> None:
 def status(folder: Path) -> None:
     """Each job is a copy of one study's attributes, with a confirmation of eight pairs of recorded trials."""
     (study,) = next(iter(all_jobs(StorageClient(folder / "200", None)).values()))
-    m = Measurement.model_validate(known_fields(read_records("replay-writes")[0]))
+    m = Measurement.model_validate(known_fields(read_records("calibration")[0]))
     pairs = [Pair(rival=m, finalist=m, finalist_first=True)] * 8
     contest = Contest(finalist=Finalist(options=m.options, trial=1), rival="baseline", pairs=pairs)
     confirmation = Confirmation(

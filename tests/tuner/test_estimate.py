@@ -25,7 +25,6 @@ def test_the_quick_start_is_estimated_near_its_measured_time():
 @pytest.mark.parametrize(
     ("file", "records", "workload"),
     [
-        *((f"replay/{name}.yaml", f"replay-{name}.jsonl", None) for name in ("reads", "scans", "writes")),
         *(
             (f"calibration/{name}.yaml", "calibration.jsonl", name)
             for name in ("deduplication", "interval-join", "regular-join", "window-aggregate")

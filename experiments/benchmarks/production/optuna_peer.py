@@ -1,4 +1,4 @@
-"""General optimizers. Each has the baseline as its first trial, log scales, the constraints and the validity filter."""
+"""An Optuna sampler as a peer. It has the baseline as its first trial, log scales, the constraints and the validity filter."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -40,7 +40,7 @@ class OptunaPeer:
         self._experiment, self._distributions, self._seed = experiment, distributions(experiment.space), seed
         self._new_sampler = new_sampler
 
-    def ask(self, entries: Sequence[Entry], pending: Sequence[Point]) -> Point:
+    def ask(self, entries: Sequence[Entry]) -> Point:
         # Anew each time, because the figures of failed trials follow the worst of the others.
         study = optuna.create_study(
             directions=["maximize"] * 3, sampler=self._new_sampler(1000 * self._seed + len(entries))

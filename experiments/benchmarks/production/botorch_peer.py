@@ -1,8 +1,9 @@
-"""BoTorch's qLogNEHVI, with its default Gaussian processes and the benchmark's own reference point."""
+"""BoTorch's qLogNEHVI, with its default Gaussian processes."""
 
 import math
 import warnings
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 import torch
@@ -13,16 +14,16 @@ from botorch.models import SingleTaskGP
 from gpytorch.mlls import ExactMarginalLogLikelihood
 
 from experiments.benchmarks.design import space_filling
-from experiments.benchmarks.replay.ours import fitter_for
-from experiments.benchmarks.replay.peers import outcomes
-from experiments.benchmarks.replay.scoring import REFERENCE_FACTOR
+from experiments.benchmarks.production.optuna_peer import outcomes
 from search_spaces.knob import Choices
 from tuner.experiment import Experiment
 from tuner.records.setting import Point
 from tuner.records.trial import Entry
 from tuner.search.guided import best_tried, neighbours
+from tuner.search.model_fitter import ModelFitter
 
-_SPACE_FILLING = 9  # a fifth of the trials, as Ax would take
+_REFERENCE_FACTOR = 2.0  # a timing of this many times the baseline's is worth nothing
+_SPACE_FILLING = 9  # as many as Ax would take of 45 trials
 _PARENTS = 8
 
 
@@ -30,26 +31,22 @@ class BoTorchPeer:
     """The space is discrete, so it scores the same pool and the same kind of neighbours as the guided sampler."""
 
     def __init__(self, experiment: Experiment, seed: int) -> None:
-        self._experiment, self._fitter, self._start = (
-            experiment,
-            fitter_for(experiment),
-            space_filling(experiment, seed),
-        )
+        self._experiment, self._fitter, self._seed = experiment, ModelFitter(experiment), seed
         self._random = np.random.default_rng(seed)
         torch.manual_seed(seed)
         torch.set_num_threads(1)
         warnings.simplefilter("ignore")
 
-    def ask(self, entries: Sequence[Entry], pending: Sequence[Point]) -> Point:
+    def ask(self, entries: Sequence[Entry]) -> Point:
         if len(entries) < _SPACE_FILLING:
-            return next(self._start)
+            return next(islice(space_filling(self._experiment, self._seed), len(entries) - 1, None))
         x = self._encoded([entry.params for entry in entries])
         y = torch.tensor(outcomes(entries, self._experiment), dtype=torch.double)
         model = SingleTaskGP(x, y)
         fit_gpytorch_mll(ExactMarginalLogLikelihood(model.likelihood, model))
         require = self._experiment.job.require
         with torch.inference_mode():
-            timings = model.posterior(x[:1]).mean[0, :2] - math.log(REFERENCE_FACTOR)
+            timings = model.posterior(x[:1]).mean[0, :2] - math.log(_REFERENCE_FACTOR)
             acquisition = qLogNoisyExpectedHypervolumeImprovement(
                 model,
                 ref_point=[*timings.tolist(), require.headroom_bytes / require.limit_bytes],
