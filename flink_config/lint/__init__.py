@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from flink_config.budget import RocksDbBudget
 from flink_config.files import FlinkConfig
 from flink_config.findings import Finding
-from flink_config.lint import backend_rules, budget_rules, key_rules, memory_rules
+from flink_config.lint import backend_rules, budget_rules, key_rules, leak_rules, memory_rules
 from flink_config.lint.subject import Subject
 from flink_config.memory import MemorySplit
 from flink_config.secrets import redact_text
@@ -40,6 +40,8 @@ _ROCKSDB_RULES: tuple[Rule, ...] = (
     budget_rules.fixed_budget_beyond_limit,
     budget_rules.constant_flushing,
     budget_rules.ignored_keys,
+    leak_rules.statistics_leak,
+    leak_rules.compaction_leak,
 )
 _ORDER = {"error": 0, "warning": 1, "info": 2}
 

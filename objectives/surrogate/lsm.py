@@ -14,7 +14,6 @@ _FILES_A_COMPACTION = 4
 _FILES_AT_SLOWDOWN = 20
 _INDEX_BYTES_A_BLOCK = 40
 _BLOOM_BYTES_A_KEY = 1.25
-_ARENA_BYTES = MIB
 
 
 def _by_codec(codec: Array, none: float, snappy: float, lz4: float, dense: float) -> Array:
@@ -54,7 +53,7 @@ class Tree:
         written = rate_eps * p.writes * p.entry_bytes
         between_checkpoints = written * s.interval_s
         merged = np.minimum(s.buffers_to_merge, s.buffer_count - 1)
-        room = 7 / 8 * s.write_buffer_limit_bytes - p.column_families * _ARENA_BYTES
+        room = 7 / 8 * s.write_buffer_limit_bytes - p.column_families * s.arena_bytes
         flush_bytes = np.maximum(np.minimum(s.buffer_bytes * merged, room), p.entry_bytes)
         flushes_per_s = np.maximum(1, between_checkpoints / flush_bytes + 0.5) / s.interval_s
 

@@ -68,6 +68,8 @@ def findings(write):
         ("state.backend: hashmap", "warning", "overridden", "line 3"),
         (f"{keys.PROCESS_SIZE}: 1728m", "info", "serial-collector", "1792 MiB"),
         ("env.java.opts.all: -XX:+UseG1GC -XX:+UseZGC", "error", "several-collectors", "G1, Z"),
+        ("~metrics.bytes-read: true\n~metrics.stall-micros: true", "info", "statistics-leak", "and 1 more"),
+        ("~manual-compaction.min-interval: 1h", "info", "compaction-leak", "FLINK-39753"),
         ("rest.port:", "error", "no-value", "will not start"),
         ("rest.port: ${PORT}", "info", "placeholder", "left out"),
     ],
@@ -94,6 +96,35 @@ def test_mistakes_that_only_flink_1_minds(findings, text, code, words):
     assert (finding.code, finding.line) == (code, 1)
     assert words in finding.message
     assert "hunter2" not in repr(finding)
+
+
+TICKER, MANUAL = "metrics.stall-micros: 'true'", "manual-compaction.min-interval: 1h"
+
+
+@pytest.mark.parametrize(
+    ("setting", "tag", "code"),
+    [
+        *((TICKER, tag, "statistics-leak") for tag in ("2.0", "2.2.1-java17", "2.3.0")),
+        *((TICKER, tag, None) for tag in ("1.20", "2.4")),
+        ("metrics.stall-micros: 'false'", "2.2", None),
+        ("metrics.block-cache-usage: 'true'", "2.2", None),
+        *((MANUAL, tag, "compaction-leak") for tag in ("1.20", "1.20.1", "2.0", "2.2.0")),
+        *((MANUAL, tag, None) for tag in ("1.19", "1.20.5", "1.20.10-java17", "2.3")),
+        ("manual-compaction.min-interval: 0s", "2.0", None),
+    ],
+)
+def test_a_known_leak_is_reported_for_its_versions_and_settings(write, setting, tag, code):
+    text = (
+        "apiVersion: flink.apache.org/v1beta1\nkind: FlinkDeployment\nmetadata: {name: a}\n"
+        f"spec:\n  image: flink:{tag}\n"
+        f"  flinkConfiguration:\n    {keys.BACKEND}: rocksdb\n    {keys.ROCKSDB}{setting}\n"
+    )
+    leaks = [f for f in review(read_config(write("job.yaml", text))).findings if f.code.endswith("-leak")]
+    assert [(f.severity, f.code, f.line) for f in leaks] == [("warning", code, 8)] * bool(code)
+
+
+def test_flink_1_has_no_statistics_leak(findings):
+    assert findings("~metrics.bytes-read: true", "flink-conf.yaml") == ()
 
 
 def test_rocksdb_is_not_the_default_backend(write):

@@ -1,5 +1,7 @@
 """The surrogate's mechanisms point the right way. Its accuracy is a benchmark's business."""
 
+from dataclasses import replace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,7 +10,7 @@ from flink_config import keys
 from flink_config.errors import InputError
 from flink_config.keys import MEMORY, ROCKSDB
 from flink_config.sizes import GIB
-from objectives.job import Job, Timing
+from objectives.job import INTERVAL, Job, Timing
 from objectives.request import TrialRequest
 from objectives.requirements import Requirements
 from objectives.surrogate import SurrogateRunner
@@ -100,3 +102,24 @@ def test_it_refuses_what_it_does_not_model(key, value):
 
 def test_rocksdb_may_be_named_by_its_factory():
     assert predicted({keys.BACKEND: "org.apache.flink.state.rocksdb.EmbeddedRocksDBStateBackendFactory"}).feasible
+
+
+@pytest.mark.parametrize(
+    ("image", "arenas_kib"),
+    [
+        ("flink:1.20", [512, 32768]),
+        ("flink-tuner/flink:1.20.5", [512, 32768]),
+        ("flink:2.2", [512, 1024]),
+        (None, [512, 1024]),
+    ],
+)
+def test_only_flink_2_caps_the_arena(image, arenas_kib):
+    job = replace(job_of(), container=Container(2 * GIB, 2, 1, image))
+    settings = Settings.of(job, [BASELINE | {keys.WRITE_BUFFER_SIZE: size} for size in ("4m", "256m")])
+    assert list(settings.arena_bytes / 1024) == arenas_kib
+
+
+def test_large_arenas_leave_less_for_a_flush():
+    options = {keys.WRITE_BUFFER_SIZE: "256m", INTERVAL: "60s"}
+    old, new = (replace(job_of(), container=Container(2 * GIB, 2, 1, f"flink:{tag}")) for tag in ("1.20", "2.3"))
+    assert predicted(options, 3000, old).compaction_bytes > predicted(options, 3000, new).compaction_bytes

@@ -1,4 +1,4 @@
-"""Fresh interleaved pairs of our answer with each rival. No run that chose an answer is used, as it would flatter it."""
+"""Fresh interleaved pairs of our answer with each rival. A run that chose an answer would flatter it."""
 
 import random
 from functools import partial
@@ -42,10 +42,9 @@ def _rivals(bench: Bench, rate_eps: float) -> dict[str, Options]:
     rivals: dict[str, Options] = {"defaults": defaults}
     rivals["strong rule"] = bench.records.once("rule", strong, rule="strong")["options"]
     if isinstance(runner, RealRunner):  # the rule reads a running JVM
-        rule = bench.once(
-            "rule", lambda: {"options": operators_rule(runner, experiment.job, rate_eps)}, rule="operator"
-        )
-        rivals["operator's rule"] = defaults | rule["options"]
+        changes = partial(operators_rule, runner, experiment.job, rate_eps)
+        rule = bench.once("rule", lambda: {"options": defaults | changes()}, rule="operator")
+        rivals["operator's rule"] = rule["options"]
     if advice := bench.records.first("peer advice"):
         rivals[advice["better"]] = advice["options"][advice["better"]]
     else:
