@@ -1,5 +1,6 @@
 """Everything about a trial that is the same for all trials of a study."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -14,12 +15,7 @@ from objectives.requirements import Requirements
 from objectives.workloads import Workload
 from search_spaces.container import Container
 
-# Each checkpoint flushes, and every fourth flush starts a compaction, which the next checkpoint uploads.
-# So many intervals give the same mean wherever in that cycle they start.
-INTERVALS_A_CYCLE = 4
-LEAST_PACED_INTERVALS = 2
 _ASSUMED_INTERVALS_A_WINDOW = 8
-SOAK_SLICES = 12  # each at least one checkpoint interval long
 INTERVAL = "execution.checkpointing.interval"
 MIN_PAUSE = "execution.checkpointing.min-pause"
 
@@ -32,6 +28,9 @@ class Timing:
     window_s: float = 32.0
     burst_s: float = 8.0
     longest_interval_s: float | None = None  # shortens production's checkpoint interval
+
+    def intervals_a_window(self, interval_s: float) -> int:
+        return math.ceil(round(self.window_s / interval_s, 2))
 
 
 @dataclass(frozen=True)
