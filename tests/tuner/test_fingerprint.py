@@ -122,7 +122,14 @@ def test_golden_program_drift_and_journal(made):
     [
         ({}, {"search": "{compression: [lz4, zstd], preset: core}"}),
         ({}, {"workload": "{keys: 5000, skew: 0.5, rate: 1000, builtin: interval-join}"}),
-        ({}, {"require": "{headroom: 10%, checkpoint: 1m}", "measure": "{window: 32s}", "container": "{cpus: 2}"}),
+        (
+            {},
+            {
+                "require": "{headroom: 10%, checkpoint: 1m}",
+                "measure": "{window: 32s, scale: auto}",
+                "container": "{cpus: 2}",
+            },
+        ),
         ({}, {"prefer": "headroom", "budget": "{trials: 9}", "seed": "4", "confirm": "false", "schedule": "daily"}),
         ({"search": "core"}, {"search": "{preset: core}"}),
         (
@@ -156,6 +163,7 @@ def test_what_changes_no_trial_changes_no_fingerprint(made, one, other):
         *(({"require": each}, "experiment") for each in ("{headroom: 11%}", "{checkpoint: 50s}", "{latency: 1s}")),
         *(({"require": f"{{capacity: {each}}}"}, "experiment") for each in ("1.3x", "4000")),
         *(({"measure": f"{{{each}: 20s}}"}, "experiment") for each in ("warmup", "window", "burst")),
+        ({"measure": "{scale: 1}"}, "experiment"),
     ],
 )
 def test_what_changes_a_trial_is_another_study_and_is_named_as_drift(made, change, drift):

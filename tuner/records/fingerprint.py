@@ -43,6 +43,7 @@ def describe_study(experiment: Experiment, identity: str) -> Description:
         "knobs": {knob.name: _knob(knob) for knob in experiment.space.knobs},
         "requirements": _requirements(job.require) | {"headroom_share": job.require.headroom_share if varies else None},
         "timing": _timing(job.timing),
+        "scale": experiment.spec.measure.scale,
     }
 
 
@@ -88,7 +89,12 @@ def _parts(experiment: Experiment, identity: str) -> dict[str, Description]:
         "limit": {"container": _size(job.container), "production": _size(production)},
         "workload": _input(experiment),
         # As they are written: the knobs' ranges and the bounds in bytes also move with the config and the limit.
-        "experiment": {"search": {"preset": "default", **search}, "require": require, "timing": _timing(job.timing)},
+        "experiment": {
+            "search": {"preset": "default", **search},
+            "require": require,
+            "timing": _timing(job.timing),
+            "scale": spec.measure.scale,
+        },
     }
 
 

@@ -1,4 +1,4 @@
-"""An Optuna sampler as a peer, with the baseline as first trial, log scales, the constraints and the validity filter."""
+"""An Optuna sampler, with the baseline as its first trial, log scales, the constraints and the validity filter."""
 
 import math
 from collections.abc import Callable, Sequence

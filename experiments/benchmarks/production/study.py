@@ -1,4 +1,7 @@
-"""Times a study with default settings, from built state to its verdict, through the product's own API."""
+"""Times a study with default settings, from built state to its verdict, through the product's own API.
+
+Building a miniature's state counts as search, unless an earlier run has left that state.
+"""
 
 import time
 import uuid
@@ -12,7 +15,7 @@ from objectives.real.runner import RealRunner
 from tuner import api
 from tuner.actions import events
 from tuner.storage.home import home_folder, sqlite_url
-from tuner.study.estimate import build_s
+from tuner.study.durations import build_s
 
 
 @dataclass
