@@ -134,6 +134,11 @@ def test_a_miniature_that_does_not_match_is_the_only_one(study):
     assert study(lambda _: {"counters": {"block_misses": 1}})[1] == [1, 16, 1, 1]
 
 
+def test_the_death_of_the_baselines_miniature_is_no_trial(study):
+    trials, _ = study(lambda _: {"outcome": "oom_killed"}, trials=3)
+    assert [(each["scale"], each["outcome"]) for each in trials] == [(1, "ok")] * 3
+
+
 def test_a_job_that_does_not_run_as_a_miniature_is_searched_at_full_size(study):
     def broken(_):
         raise TrialFaultError("Flink stopped")

@@ -40,7 +40,7 @@ def changed_behaviour(
     """Measures the standing recommendation, or else the nearest miss. A failure is put on record, and withdraws it."""
     then, context = result.recommended or result.nearest_miss or result.baseline, handle.read().context
     assert context
-    if then.source == "predicted":
+    if (then.miniature or then).source == "predicted":
         return []
     timing = None
     if then.reruns:
@@ -67,6 +67,6 @@ def changed_behaviour(
     now, found = last.result, cause(last.result)
     if result.recommended and found and (machine_speed.died(now) or (then.feasible and not now.feasible)):
         record_failure(handle, Setting.of(then), now, "a drift check")
-    elif result.recommended and not found and did_worse(now, then):
+    elif result.recommended and not found and then.source == "measured" and did_worse(now, then):
         listener.notice("The recommendation did worse, on a machine that is slower than it was. That is not drift.")
     return [found] if found else []

@@ -15,6 +15,8 @@ def worsening(now: Measurement, then: Measurement, limit_bytes: int) -> str | No
     """In a few words. A slower machine explains anything but a lack of memory."""
     if any(failed(now) and not failed(then) for failed in (machine_speed.died, machine_speed.failed_for_memory)):
         return figure_text.status(now)
+    if then.source == "predicted":  # from a miniature, whose error is no drift
+        return None
     if (lost := ((then.headroom_bytes or 0) - (now.headroom_bytes or 0)) / limit_bytes) > _LOST_HEADROOM:
         return f"headroom {-lost:+.0%}"
     if not did_worse(now, then) or _is_slower(now, then):

@@ -32,7 +32,7 @@ def measurement_notes(trials: Sequence[Measurement], runner: RunnerName) -> Iter
     if first and first.checkpoint_interval_s != (production_s := first.production_interval_s):
         instead = f"shortened from {production_s:g} s" if production_s else "the baseline sets no interval"
         yield (
-            f"In single trials, checkpoints ran every {first.checkpoint_interval_s:.3g} s ({instead}). A short interval"
+            f"Checkpoints ran every {first.checkpoint_interval_s:.3g} s ({instead}). A short interval"
             " means more compaction, less capacity and emptier write buffers, which hides their knobs."
             + ("" if production_s else " A longer measure.window lengthens it.")
         )

@@ -218,7 +218,7 @@ def confirmation_notes(confirmation: Confirmation, require: Requirements, trials
             yield f"{who}, against {against}, {_fate(contest, confirmation.prefer, require)}."
         elif contest.finalist.reverted:
             keys = ", ".join(map(figure_text.short_key, contest.finalist.reverted))
-            yield f"{who} was rerun without the changes that are predicted to make no difference: {keys}."
+            yield f"{who} was rerun without the changes that seemed to make no difference: {keys}."
 
 
 def _basis_notes(contest: Contest, prefer: Preference) -> Iterator[str]:

@@ -71,8 +71,8 @@ def counter_errors(full: Measurement, miniature: Measurement) -> dict[str, float
 def mismatch(full: Measurement, twin: Measurement) -> str | None:
     """Why the miniature does not stand for the full size, as a clause. None where it does."""
     errors = counter_errors(full, twin)
-    if twin.outcome != "ok" or not errors:
-        return f"it ended in {twin.outcome}" if twin.outcome != "ok" else "it gave no counters"
+    if not errors:
+        return "it gave no counters"
     if (misses := errors.get("block_misses", 0)) > _MOST_MISSES_ERROR:
         return f"its block misses for each event are {misses:.0%} off"
     if (median := statistics.median(errors.values())) > _MOST_MEDIAN_ERROR:

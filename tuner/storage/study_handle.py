@@ -89,7 +89,7 @@ class StudyHandle:
 
         # A real trial took minutes, so it waits on the disk in case the storage stays away.
         unsaved = self._unsaved / f"{entry.token}.json"
-        if entry.source == "measured":
+        if (entry.miniature or entry).source == "measured":
             with suppress(OSError):
                 self._unsaved.mkdir(parents=True, exist_ok=True)
                 unsaved.write_text(entry.model_dump_json(), encoding="utf-8")

@@ -39,7 +39,7 @@ def confirm(study: Study, plan: ConfirmSection) -> None:
             try:
                 _run(study, plan)
             except TooSlow:
-                study.listener.notice("Reruns keep failing while the machine is slow. Run again to confirm.")
+                study.listener.notice("Reruns keep failing while the machine is slow or busy. Run again to confirm.")
 
 
 def _run(study: Study, plan: ConfirmSection) -> None:

@@ -106,9 +106,10 @@ def _announce(experiment: Experiment, handle: StudyHandle, request: Request, lis
     last = next(reversed(stored.confirmations), None)
     if not (last and plan and last.follows(plan, experiment.spec.prefer)):
         last = None
+    alike = [entry for entry in entries if entry.scale == entries[-1].scale]
     done = Done(
         trials=len(entries),
-        trial_s=statistics.median([sum(e.phases_s.values()) for e in entries if e.outcome == "ok"] or [0]),
+        trial_s=statistics.median([sum(e.phases_s.values()) for e in alike if e.outcome == "ok"] or [0]),
         has_rate=stored.context is not None,
         rerun_pairs=last.pairs_run if last and not last.finished_s else 0,
         confirmed=bool(last and last.finished_s and last.trials == len(entries))

@@ -37,16 +37,22 @@ class Miniatures:
         except (InputError, TrialsBroke) as error:
             if anchor.twin:
                 raise
-            self.given_up = True
-            self.on_notice(f"The job does not run as a miniature, so the search runs at full size. {error}")
+            self._give_up(str(error))
             return None
         miniature = last.result.model_copy(update={"memory_series": []})
+        if anchor.twin is None and miniature.outcome != "ok":
+            self._give_up(f"It ended in {miniature.outcome}.")
+            return None
         if anchor.twin is None:
             self.on_notice(_match(anchor, miniature))
         elif machine_speed.died(miniature):
             self.on_notice("A miniature's memory is not that of the full size, so this setting runs at full size.")
             return None
         return at_full_size(self.experiment.job, miniature, anchor.full, anchor.twin or miniature), miniature
+
+    def _give_up(self, reason: str) -> None:
+        self.given_up = True
+        self.on_notice(f"The job does not run as a miniature, so the search runs at full size. {reason}")
 
 
 def _doubt(m: Measurement) -> str | None:

@@ -3,12 +3,11 @@
 import random
 from functools import partial
 
-from tuner.search.strong_rule import strong_rule
-
 from experiments.benchmarks.production.bench import Bench, Options
 from experiments.benchmarks.production.operators_rule import operators_rule
 from experiments.benchmarks.production.records import Row, stored
 from objectives.real.runner import RealRunner
+from tuner.search.strong_rule import strong_rule
 
 _PAIRS = 4
 

@@ -2,11 +2,10 @@
 
 from itertools import islice
 
-from tuner.search.miniatures import miniature_request, scale_for
-
 from experiments.benchmarks.design import space_filling
 from experiments.benchmarks.production.bench import Bench
 from tuner.records.setting import trial_options
+from tuner.search.miniatures import miniature_request, scale_for
 
 _SETTINGS = 10
 _TRIES_A_SETTING = 3
