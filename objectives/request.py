@@ -16,6 +16,7 @@ from objectives.measurement import ContainerSize
 from objectives.workloads import IN_THE_IMAGE, SqlWorkload, Workload
 
 RunKind = Literal["capacity", "trial", "soak"]
+Role = Literal[RunKind, "miniature", "rerun"]
 LARGEST_SCALE = 32  # RocksDB's cache charges write buffers in steps of 256 KiB, which do not shrink
 
 
@@ -44,7 +45,8 @@ class TrialRequest:
     scale: int = 1
     page_cache_bytes: int | None = None  # that the full size would have, of which a miniature gets its share
     load: float = 1.0  # the share of its capacity at which a capacity run's checkpoints are an interval apart
-    lead_in: float = 0.0  # more warm-up, in intervals, so that fresh starts do not all measure the same events
+    # Makes a trial a rerun. It is more warm-up, in intervals, so that the reruns do not all measure the same events.
+    lead_in: float | None = None
 
     def __post_init__(self) -> None:
         if not 1 <= self.scale <= LARGEST_SCALE:
@@ -59,6 +61,13 @@ class TrialRequest:
             raise InputError("a capacity run takes its input unpaced; leave the rate out", key="rate_eps")
         if self.kind != "capacity" and isinstance(self.job.workload, SqlWorkload) and not (self.rate_eps or 0) > 0:
             raise InputError("generated input needs a rate above zero", key="rate_eps")
+
+    @property
+    def role(self) -> Role:
+        """What the run is for, which sets the lengths of its phases."""
+        if self.kind != "trial":
+            return self.kind
+        return "miniature" if self.scale > 1 else "trial" if self.lead_in is None else "rerun"
 
     def job_as_run(self) -> Job:
         """The job with the timing, the container and the collector of this trial."""

@@ -7,18 +7,18 @@ from flink_config import keys
 from flink_config.options import effective
 from flink_config.sizes import parse_size
 from objectives.job import Job
-from objectives.request import RunKind
+from objectives.request import Role
 
 # Each checkpoint flushes, and every fourth flush starts a compaction, which the next checkpoint uploads.
 # So many intervals give the same mean wherever in that cycle they start.
 LONGEST_CYCLE = 4
 LEAST_PACED_INTERVALS = 2
-SOAK_SLICES = 12  # each at least one checkpoint interval long
+SOAK_SLICES = 10  # each at least one checkpoint interval long
 # The last events of a slice wait up to 100 ms in Flink's buffers, which would weigh too much in a shorter one.
 LEAST_SLICE_S = 2.0
 # RocksDB's files reach twice the state before they are compacted, and so do their checkpoints.
 DISK_A_STATE_BYTE = 4.0
-_MOST_WARM_UP_INTERVALS = 2
+_WARM_UP_INTERVALS = 2
 _FULL = 0.85  # each flush frees a part of the cache for a moment, so it is seldom fuller
 _STILL_FILLING = 0.02  # of the cache, in one slice
 
@@ -36,14 +36,19 @@ def cycle_of(job: Job, options: Mapping[str, str], written_bytes_an_interval: fl
     return math.ceil(LONGEST_CYCLE / (1 + written_bytes_an_interval / job.container.subtasks / buffer_bytes))
 
 
-def warm_up_intervals(cycle: int, scale: int) -> int:
-    """A miniature's intervals are short, and the JVM's compiler needs some of them."""
-    return min(cycle, _MOST_WARM_UP_INTERVALS) if scale == 1 else _MOST_WARM_UP_INTERVALS
+def warm_up_intervals(cycle: int, role: Role) -> int:
+    """A trial and its miniature are compared, so they measure the same intervals whatever the cycle."""
+    return _WARM_UP_INTERVALS if role in ("trial", "miniature") else min(cycle, _WARM_UP_INTERVALS)
 
 
-def burst_slices(cycle: int, scale: int, kind: RunKind) -> int:
-    """A miniature and a capacity run have no window, so their burst is longer."""
-    return LONGEST_CYCLE if scale > 1 else max(cycle, LEAST_PACED_INTERVALS if kind == "capacity" else 1)
+def burst_slices(cycle: int, role: Role) -> int:
+    """A miniature and a capacity run have no window. A rerun is one of several, so it can be short."""
+    least = {
+        "miniature": LONGEST_CYCLE,
+        "trial": LONGEST_CYCLE - window_intervals(cycle),
+        "capacity": window_intervals(cycle),
+    }
+    return max(cycle, least.get(role, 1))
 
 
 def window_intervals(cycle: int) -> int:

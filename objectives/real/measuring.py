@@ -99,7 +99,7 @@ class Measuring:
             if (written_bytes := latest.grown(readings[0].rocksdb, "bytes_written")) is not None:
                 self._cycle = schedule.cycle_of(trial.job, trial.options, written_bytes / intervals)
             steady = schedule.cache_is_steady([each.rocksdb.cache_usage for each in readings], latest.cache_capacity)
-            wanted = schedule.warm_up_intervals(self._cycle, scale)
+            wanted = schedule.warm_up_intervals(self._cycle, self._request.role)
             long_enough = round(intervals, 2) >= wanted and seconds >= trial.job.timing.warmup_s / scale
             if long_enough and (steady or len(readings) > _MOST_WARM_UP_SLICES):
                 break
@@ -107,7 +107,7 @@ class Measuring:
 
     def _burst(self, phases: GeneratedPhases, intervals: int, completed: list[dict[str, Any]]) -> Steps:
         request, slices, seconds = self._request, 0, 0.0
-        least = schedule.burst_slices(self._cycle, request.scale, request.kind)
+        least = schedule.burst_slices(self._cycle, request.role)
         while slices < least or seconds < self._trial.job.timing.burst_s / request.scale:
             yield "burst"
             self._trial.enter("burst")
@@ -130,7 +130,7 @@ class Measuring:
     @contextmanager
     def slice(self, completed: list[dict[str, Any]]) -> Iterator[None]:
         """Adds the checkpoints of a measured slice to `completed`."""
-        start_s, before = time.time(), Clocks.read(self._trial.running.cluster.cpu_s())
+        start_s, before = time.time(), self.read().clocks
         yield
         completed += self.checkpoints.finished(start_s, time.time())
         self._spent = self._spent.plus(self.read().clocks, before)
@@ -140,7 +140,9 @@ class Measuring:
         counters = running.counters()
         rocksdb = RocksDbReading.of(counters.metrics, shared_by=self._cache_shared_by)
         self._fullest_bytes = max(self._fullest_bytes, rocksdb.cache_usage)
-        return Reading(self.phases.events(counters), counters, rocksdb, Clocks.read(running.cluster.cpu_s()))
+        # Python workers are processes of their own. The engine counts them too, but takes a second to answer.
+        cpu_s = running.cluster.cpu_s() if self._trial.job.workload.profile.python else counters.cpu_s
+        return Reading(self.phases.events(counters), counters, rocksdb, Clocks.read(cpu_s))
 
     def count(
         self, first: Reading, last: Reading, completed: list[dict[str, Any]], timed: tuple[Reading, Reading]

@@ -19,7 +19,7 @@ from objectives.real.running_job import RunningJob
 from objectives.real.trial import Steps, Trial
 from objectives.schedule import LEAST_PACED_INTERVALS, SOAK_SLICES
 
-_SLICES_BEFORE_RESTART = 3
+_SLICES_BEFORE_RESTART = 2
 # Caches and the compiler fill again in the first slices after the restart, so only these count for growth.
 _JUDGED_SLICES = 6
 _FAIL_FLAG = "fail-checkpoints"  # ThrottledStorage.java looks for it

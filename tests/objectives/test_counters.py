@@ -15,12 +15,14 @@ def test_an_answer_is_read():
         "metric\t12\tv/0.numRecordsIn\tv/0.Join[7].numRecordsIn",
         "thread\t41\t2000000000 500000000 9\tstate",
         "thread\t42\t\t",
+        "stat\t1 (java (a) b) S 0 1 1 0 -1 4194560 90 8 7 6 1250 50 3 4 20 0",
         "io\trchar: 7 read_bytes: 4096",
     ]
     assert Counters.parse(answer) == Counters(
         {"v/0.numRecordsIn": 12, "v/0.Join[7].numRecordsIn": 12},
         {"41": ThreadTimes("state", 2, 0.5)},
         {"rchar": 7, "read_bytes": 4096},
+        13,
     )
     assert Counters.parse(["io\t"]).io == {}
 

@@ -132,7 +132,7 @@ class RequireSection(Section):
 
 
 class BudgetSection(Section):
-    trials: Count = 25
+    trials: Count = 16
     time: Seconds | None = None
 
 

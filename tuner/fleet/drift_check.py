@@ -47,7 +47,7 @@ def changed_behaviour(
         interval_s = (experiment.spec.confirm or ConfirmSection()).interval
         timing = experiment.job.with_longest_interval(interval_s).timing
     limit_bytes, rate_eps = context.container.memory_bytes, context.pace.rate_eps
-    request = TrialRequest(experiment.job, then.options, rate_eps, timing=timing)
+    request = TrialRequest(experiment.job, then.options, rate_eps, timing=timing, lead_in=0 if then.reruns else None)
 
     def look() -> Measurement:
         now = unbroken(lambda: runner.run(request), listener.notice)

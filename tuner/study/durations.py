@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from flink_config.sizes import MIB
 from objectives import miniature, schedule
 from objectives.job import Job
+from objectives.request import Role
 from objectives.workloads import ProgramWorkload
 
 _START_S = 13.0  # to start Flink and to remove it
@@ -69,17 +70,16 @@ class Durations:
         slice_s = max(schedule.LEAST_SLICE_S, self._interval_work_s)
         return slice_s * max(slices, math.ceil(least_s / slice_s))
 
-    @property
-    def _warm_up_s(self) -> float:
-        return self._unpaced_s(schedule.warm_up_intervals(self._cycle, 1), self.job.timing.warmup_s)
+    def _before_the_window_s(self, role: Role) -> float:
+        timing, cycle = self.job.timing, self._cycle
+        burst_s = self._unpaced_s(schedule.burst_slices(cycle, role), timing.burst_s) * self._is_generated
+        return self._unpaced_s(schedule.warm_up_intervals(cycle, role), timing.warmup_s) + burst_s
 
-    @property
-    def _slices_s(self) -> float:
+    def _slices_s(self, role: Role) -> float:
         job, cycle = self.job, self._cycle
-        burst_s = self._unpaced_s(schedule.burst_slices(cycle, 1, "trial"), job.timing.burst_s) * self._is_generated
         intervals = job.timing.intervals_a_window(job.interval_s)
         window_s = job.interval_s * intervals * math.ceil(schedule.window_intervals(cycle) / intervals)
-        return self._warm_up_s + burst_s + window_s + _BETWEEN_PHASES_S
+        return self._before_the_window_s(role) + window_s + _BETWEEN_PHASES_S
 
     @property
     def scale(self) -> int:
@@ -88,19 +88,19 @@ class Durations:
 
     @property
     def capacity_run_s(self) -> float:
-        burst_s = self._unpaced_s(schedule.burst_slices(self._cycle, 1, "capacity"), self.job.timing.burst_s)
-        return launch_s(self.job) + self._warm_up_s + burst_s
+        return launch_s(self.job) + self._before_the_window_s("capacity")
 
     def trial_s(self, scale: int = 1) -> float:
         if scale == 1:
-            return launch_s(self.job) + self._slices_s
+            return launch_s(self.job) + self._slices_s("trial")
         return launch_s(self.job, scale) + miniature.INTERVALS * self._interval_work_s / scale + _BETWEEN_PHASES_S
 
     @property
     def pair_s(self) -> float:
         if not self._is_generated:
             return 2 * self.trial_s()
-        return _RESTORING_TOGETHER * launch_s(self.job) + 2 * (self._slices_s + _USUAL_LEAD_IN * self._interval_work_s)
+        side_s = self._slices_s("rerun") + _USUAL_LEAD_IN * self._interval_work_s
+        return _RESTORING_TOGETHER * launch_s(self.job) + 2 * side_s
 
     def soak_s(self, asked_s: float) -> float:
         """The restart restores once more, and then catches up."""

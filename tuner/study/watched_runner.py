@@ -45,4 +45,4 @@ class WatchedRunner:
             return "The capacity run", durations.capacity_run_s + self.slower_s
         if request.soak_s:
             return "The soak", durations.soak_s(request.soak_s) + self.slower_s
-        return "The rerun" if request.timing else "The trial", durations.trial_s() + self.slower_s
+        return f"The {request.role}", durations.trial_s() + self.slower_s

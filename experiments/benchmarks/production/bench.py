@@ -76,5 +76,5 @@ class Bench:
     def run(self, step: str, request: TrialRequest, **labels: object) -> Measurement:
         return measurement(self.once(step, lambda: {"run": stored(self.runner.run(request))}, **labels)["run"])
 
-    def trial(self, options: Options, rate_eps: float, lead_in: float = 0.0) -> TrialRequest:
+    def trial(self, options: Options, rate_eps: float, lead_in: float | None = None) -> TrialRequest:
         return TrialRequest(self.experiment.job, options, rate_eps, lead_in=lead_in)

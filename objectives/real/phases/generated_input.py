@@ -55,7 +55,7 @@ class GeneratedPhases(Phases):
         return self._paced.segment.last
 
     def warm_up(self) -> float:
-        lead_in, self._lead_in = self._lead_in, 0
+        lead_in, self._lead_in = self._lead_in, None
         if lead_in:
             self._release(lead_in * self._interval_events, checkpoint=False)
         events = self._release(self.intervals_a_slice * self._interval_events, checkpoint=True)[0]

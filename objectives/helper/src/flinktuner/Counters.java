@@ -83,6 +83,7 @@ public final class Counters implements MetricReporterFactory, MetricReporter {
             String role = stateThreads.contains(thread.getName()) ? "state" : text(thread + "/comm");
             out.append(String.join("\t", "thread", thread.getName(), text(thread + "/schedstat"), role)).append('\n');
         }
+        out.append("stat\t").append(text("/proc/self/stat")).append('\n');
         return out.append("io\t").append(text("/proc/self/io")).append('\n').toString();
     }
 
