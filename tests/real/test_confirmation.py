@@ -19,7 +19,7 @@ pytestmark = pytest.mark.docker
 RATE_EPS = 200
 
 
-def test_pairs_and_a_soak_end_in_a_verdict(small, image, real_home, monkeypatch):
+def test_pairs_and_a_soak_end_in_a_verdict(small, image, engine, real_home, monkeypatch):
     """Both have a like heap, and the finalist 800 MiB less managed memory, so no timing decides."""
     job = load_experiment(small).job
     job = replace(
@@ -30,12 +30,19 @@ def test_pairs_and_a_soak_end_in_a_verdict(small, image, real_home, monkeypatch)
         require=replace(job.require, limit_bytes=2 * GIB, capacity_factor=0.01),
     )
     monkeypatch.setattr("objectives.requirements.MAX_GC_TIME", 1.0)
-    monkeypatch.setattr("objectives.real.phases._LEAST_GRACE_S", 15)
-    monkeypatch.setattr("objectives.real.trial.MIN_CHECKPOINTS", 1)
-    monkeypatch.setattr("objectives.real.soak.MIN_CHECKPOINTS", 1)
-    # A repeat for the machine's speed would only add time.
+    monkeypatch.setattr("objectives.real.phases.generated_input._LEAST_GRACE_S", 15)
+    monkeypatch.setattr("objectives.schedule.LONGEST_CYCLE", 1)
+    # A repeat for the machine's speed or load would only add time.
+    monkeypatch.setattr("tuner.records.machine_speed.CROWDED", 1)
     monkeypatch.setattr("tuner.confirmation.repeats._SPEED_JUMP", 100)
-    runner, saved = docker_runner(job, real_home, lambda _: None), []
+    saved, states = [], []
+
+    def on_phase(phase):
+        if phase == "window":
+            taskmanagers = engine.containers.list(filters={"label": "flink-tuner.role=taskmanager"})
+            states.append(sorted(each.status for each in taskmanagers))
+
+    runner = docker_runner(job, real_home, on_phase)
     today = {**job.baseline, keys.PROCESS_SIZE: "2g", keys.MANAGED_FRACTION: "0.6"}
     changes = {keys.MANAGED_FRACTION: "0.2", **{f"{keys.MEMORY}jvm-overhead.{end}": "1g" for end in ("min", "max")}}
     lean = today | changes
@@ -47,12 +54,15 @@ def test_pairs_and_a_soak_end_in_a_verdict(small, image, real_home, monkeypatch)
     killed = Measurement(source="measured", outcome="oom_killed", options=today)
     done = Reruns(
         Terms(killed, job.require, usual_speed=None),
-        lambda _, setting: runner.run(TrialRequest(job, setting.options, RATE_EPS)),
+        lambda sides, lead_in: runner.run_pair(
+            *(TrialRequest(job, each.options, RATE_EPS, lead_in=lead_in) for _, each in sides)
+        ),
         lambda _, setting: runner.run(TrialRequest(job, setting.options, RATE_EPS, kind="soak", soak_s=10)),
         lambda latest: saved.append(latest.model_dump_json()),
         print,
     ).finish(begun)
 
+    assert states == [["paused", "running"]] * 2 * LEAST_PAIRS + [["running"]]
     (contest,) = done.contests
     assert len(contest.pairs) == LEAST_PAIRS and contest.pairs[0].finalist_first != contest.pairs[1].finalist_first
     for pair in contest.pairs:

@@ -73,7 +73,12 @@ def test_a_trial_gives_every_figure(setting, monkeypatch):
     if name != "surrogate":
         assert m.checkpoint_count >= 5 and m.machine_speed > 0 and len(m.memory_series) > 20
         assert f"capacity : {m.block_cache_bytes}" in logs[0] and "high_pri_pool_ratio: 0.200" in logs[0]
-        assert m.flink_version.startswith("2.")
+        assert m.flink_version.startswith("2.") and 0 <= m.crowded_share < 1
+        # The load is light, so the counters are the window's alone. The restore has written 25 MB, which is left out.
+        assert m.per_event.events == m.operators[0].records_in == 300 * 12
+        assert m.per_event.written_bytes == pytest.approx(780, rel=0.1)
+        assert m.per_event.uploaded_bytes * m.per_event.events == pytest.approx(8 * m.checkpoint_bytes, rel=0.01)
+        assert m.per_event.cpu_us > m.per_event.task_cpu_us > 5 and m.per_event.block_misses > 0
 
 
 @pytest.mark.full

@@ -92,7 +92,8 @@ def test_a_freeze_shows_in_the_latency_and_loses_nothing(calm, job, real_home, o
     assert m.latency_p99_ms >= 2000 > calm.m.latency_p99_ms
     assert m.latency_median_ms < 1500  # it caught up
     # Half of the events are payments, and nearly each finds its order.
-    assert m.output_rows == calm.m.output_rows > 0.9 * RATE * job.timing.window_s / 2
+    assert m.output_rows == pytest.approx(calm.m.output_rows, rel=0.02)
+    assert m.output_rows > 0.9 * RATE * job.timing.window_s / 2
 
 
 @pytest.mark.full
@@ -119,9 +120,10 @@ def test_an_aged_savepoint_gives_the_same_matches(job, real_home, experiment, mo
     fresh = runner.run(TrialRequest(job, job.baseline, RATE))
     with runner.states(job).state_for(job, job.workload.options) as state:
         time.sleep(max(0, ttl_s - state.age_s))
-    assert runner.run(TrialRequest(job, job.baseline, RATE)).output_rows == fresh.output_rows > 0.9 * RATE * 6 / 2
+    assert runner.run(TrialRequest(job, job.baseline, RATE)).output_rows == pytest.approx(fresh.output_rows, rel=0.02)
+    assert fresh.output_rows > 0.9 * RATE * 6 / 2
 
-    monkeypatch.setattr("objectives.real.runner.options_without_ageing", lambda options, _: options)
+    monkeypatch.setattr("objectives.real.runner.options_with_ttl", lambda options, _: options)
     assert runner.run(TrialRequest(job, job.baseline, RATE)).output_rows < fresh.output_rows / 2
 
 

@@ -1,0 +1,40 @@
+"""A miniature on real Flink has the counters of the full size."""
+
+import pytest
+
+from flink_config.sizes import MIB
+from objectives.real.runners import docker_runner
+from objectives.request import TrialRequest
+from tuner.search.miniatures import miniature_request, mismatch
+
+pytestmark = pytest.mark.docker
+JOB = """
+name: scaled
+workload: {builtin: window-aggregate, keys: 240_000}
+container: {memory: 1280m, cpus: 2}
+flink:
+  execution.checkpointing.incremental: true
+  execution.checkpointing.interval: 4s
+  execution.checkpointing.dir: s3://bucket/checkpoints
+  state.backend.rocksdb.writebuffer.size: 16m
+  taskmanager.memory.managed.size: 128m
+measure: {warmup: 1s, window: 4s, burst: 1s}
+"""
+
+
+def test_a_quarter_of_the_job_matches_the_whole(experiment, image, real_home, monkeypatch):
+    image()
+    monkeypatch.setattr("objectives.real.phases.generated_input.LEAST_SLICE_S", 0.1)
+    monkeypatch.setattr("objectives.real.phases.generated_input._LEAST_GRACE_S", 15)
+    made = experiment(JOB)
+    runner = docker_runner(made.job, real_home, lambda _: None)
+    full = runner.run(TrialRequest(made.job, made.job.baseline, 4000))
+    small = runner.run(miniature_request(made, full.options, full, 4))
+
+    assert (small.scale, small.outcome, small.overridden, small.latency_p99_ms) == (4, "ok", {}, None)
+    assert mismatch(full, small) is None
+    assert (small.per_event.events, small.block_cache_bytes, small.state_bytes) == pytest.approx(
+        (full.per_event.events / 4, full.block_cache_bytes / 4, full.state_bytes / 4), rel=0.2
+    )
+    assert small.page_cache_bytes < full.page_cache_bytes / 4 + 50 * MIB
+    assert full.checkpoint_s > 0.9 * full.checkpoint_bytes / (100 * MIB) and full.checkpoint_stored_bytes > 100 * MIB
