@@ -92,7 +92,6 @@ class Measuring:
             start_s = running.clock_s()
             intervals += self.phases.warm_up()
             seconds += running.clock_s() - start_s
-            self.checkpoints.await_first()
             unthrottled.unlink(missing_ok=True)
             readings.append(self.read())
             latest = readings[-1].rocksdb

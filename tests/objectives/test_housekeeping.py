@@ -3,6 +3,7 @@
 import os
 import random
 import subprocess
+from contextlib import nullcontext
 from types import SimpleNamespace
 from unittest.mock import Mock
 
@@ -76,24 +77,25 @@ def test_skew_is_within_a_task_that_has_work():
 @pytest.mark.parametrize(
     ("mebibytes", "slices", "growth"),
     [
-        ([900] * 6, 12, 0),
-        ([900, 910, 920, 930, 940, 950], 12, 50),
-        ([900, 910, 920, 850, 860, 870, 880, 890, 900, 910, 920, 930], 18, 50),  # one release
-        ([900, 940, 935, 930, 980, 975, 970, 1020, 1015, 1010, 1060, 1055], 18, 147),  # steps
-        ([900, 910, 920, 930] * 3, 18, 0),  # a sawtooth
+        ([900] * 6, 10, 0),
+        ([900, 910, 920, 930, 940, 950], 10, 50),
+        ([900, 910, 920, 850, 860, 870, 880, 890, 900, 910, 920, 930], 16, 50),  # one release
+        ([900, 940, 935, 930, 980, 975, 970, 1020, 1015, 1010, 1060, 1055], 16, 147),  # steps
+        ([900, 910, 920, 930] * 3, 16, 0),  # a sawtooth
     ],
 )
 def test_a_soak_goes_on_while_it_is_unclear_whether_memory_climbs(monkeypatch, mebibytes, slices, growth):
-    sizes, memory = iter([800] * 6 + mebibytes), []
+    sizes, memory = iter([800] * 4 + mebibytes), []
     monkeypatch.setattr("objectives.real.soak.time", SimpleNamespace(time=lambda: 25 * len(memory)))
     monkeypatch.setattr("objectives.real.soak._restart", lambda *_: 5)
-    trial, running, phases = Mock(figures={}), Mock(), Mock()
-    trial.warm_up.return_value = Mock(interval_s=1, finished=lambda *_: [{"end_to_end_duration": 100}])
-    trial.rocksdb().unfilled_bytes, running.sampling.memory, running.failures = 0, memory, list
-    phases.window = lambda _: memory.extend([MemorySample(0, next(sizes) << 20, None)] * 2)
-    phases.catch_up.return_value = 1
+    running, measuring = Mock(failures=list), Mock(checkpoints=Mock(interval_s=1))
+    trial = Mock(figures={}, running=running, **{"job.container.memory_bytes": 2 << 30})
+    measuring.warm_up.return_value, measuring.phases.catch_up.return_value = (), 1
+    measuring.slice = lambda completed: nullcontext(completed.append({"end_to_end_duration": 100}))
+    measuring.read().rocksdb.unfilled_bytes, running.sampling.memory = 0, memory
+    measuring.phases.window = lambda _: memory.extend([MemorySample(0, next(sizes) << 20, None)] * 2)
 
-    soak(trial, running, phases, 600, 2 << 30)
+    list(soak(trial, measuring, 600))
     found = trial.figures["soak"]
-    assert (found.seconds, found.climbing) == (50 * slices, growth > 0)
+    assert (found.seconds, found.climbing) == (60 * slices, growth > 0)
     assert found.growth_bytes == pytest.approx(growth << 20, rel=0.05)

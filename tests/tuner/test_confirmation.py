@@ -171,7 +171,8 @@ def test_a_crowded_pair_is_repeated_and_the_result_says_so(study):
 
 
 def test_a_crowded_trial_is_not_recommended_and_the_result_says_why(study):
-    result = study(filter_helps(), "--no-confirm", script=[figures(100), figures(30, crowded_share=0.4)], trials=2)
+    script = [figures(100), *[figures(30, crowded_share=0.4)] * 2]
+    result = study(filter_helps(), "--no-confirm", script=script, trials=2)
     assert result["changes"] == {} and not any("speed changed" in note for note in result["notes"])
     assert any("In 1 of 2 trials, the job waited up to 40%" in note for note in result["notes"])
 

@@ -124,7 +124,7 @@ def test_a_file_saved_on_windows_is_the_same_experiment(experiment):
         ("budget: {trials: 8.000}", "not a whole number"),
         ("search: {managed_fraction: [0.6, 0.3]}", "search.managed_fraction: the range from 0.6 to 0.3 is empty"),
         ("search: {managed_fraction: [0.8, 0.9]}", "Flink would refuse 0.8"),
-        ("search: {execution.checkpointing.interval: [2s, 5min]}", "would not be measured"),
+        ("search: {execution.checkpointing.interval: [0s, 5min]}", "above zero"),
         ("search: everything", "is not a preset"),
         ("search: {execution.checkpointing.dir: 's3://bucket'}", "a trial does not take this option"),
         ("flink: {state.backend.rocksdb.writebufer.count: 3}", "did you mean state.backend.rocksdb.writebuffer.count?"),

@@ -49,6 +49,7 @@ def study(cli, job_file, scripted, no_mlflow, monkeypatch):
         )
         return found.model_copy(update={"source": "predicted", "scale": 8, "miniature": own})
 
+    monkeypatch.setattr("tuner.study.scaling.Miniatures.anchor", lambda *_: None)
     monkeypatch.setattr(Study, "_next", next_setting)
     monkeypatch.setattr(Study, "measure", miniature)
     scripted(world=world)

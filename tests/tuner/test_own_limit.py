@@ -65,8 +65,8 @@ def test_a_real_trial_is_launched_and_judged_under_its_own_limit(experiment, tmp
         launched.append((job.container.memory_bytes, job.collector))
         yield running
 
-    monkeypatch.setattr("objectives.real.runner.Trial.measure", lambda *_: None)
-    monkeypatch.setattr("objectives.real.runner._phases", lambda *_: None)
+    running.clock_s.return_value = 0
+    monkeypatch.setattr("objectives.real.runner.Measuring", lambda *_: Mock(steps=tuple))
     runner = RealRunner(lambda _: Site("", Mock(launch=launch), 2, 4 * GIB), tmp_path, Mock())
     runner.states = MagicMock()
     runner.states().state_for().__enter__.return_value = Mock(age_s=0, size_bytes=1, record=Mock(events=1, note=None))

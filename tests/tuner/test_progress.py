@@ -88,13 +88,14 @@ def test_a_run_starts_with_the_estimate_and_announces_each_step(cli, job_file, s
     scripted(world=lambda *given: filter_helps()(*given) | {"capacity_eps": 1e6})
     path = job_file(f"{SEARCH}\nflink: {{execution.checkpointing.interval: 2 min}}", "50%", "true")
     first = cli("run", path, "--trials", 2, "--no-confirm", "--budget", "1h").err
-    assert first.startswith("Estimate: about ") and "  2 trials of " in first and "Reruns" not in first
+    assert first.startswith("Estimate: about ") and "  1 miniature at 1/" in first and "Reruns" not in first
 
     rest = cli("run", path, "--trials", 5).err
     assert rest.startswith("Estimate of what is left: ") and "  3 trials of " in rest
-    # Twelve reruns of eight and a half intervals, and a soak of twelve.
-    assert "Building" not in rest and "That usually takes about 3.8 h." in rest
-    assert steps["The capacity run"] < steps["The trial"] < 8 * 120 < steps["The rerun"] < 12 * 120 < steps["The soak"]
+    assert "Building" not in rest and "That usually takes about " in rest
+    # A window has two intervals or more, a pair two windows, and a soak ten intervals.
+    assert steps["The capacity run"] < steps["The trial"] < steps["The pair of reruns"]
+    assert steps["The trial"] > 2 * 120 and steps["The pair of reruns"] > 4 * 120 and steps["The soak"] > 10 * 120
     assert "Estimate" not in cli("run", path, "--trials", 5).err
 
 

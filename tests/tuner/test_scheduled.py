@@ -201,7 +201,7 @@ def test_a_run_that_was_killed_is_told_by_the_next(night, hook, monkeypatch):
 
 
 def test_a_budget_that_no_confirmation_fits_is_a_failure(night, hook):
-    long = "flink: {execution.checkpointing.interval: 5 min}"
+    long = "flink: {execution.checkpointing.interval: 10 min}"
     assert "lower confirm.soak or confirm.interval" in night(more=long, arguments=["--budget", "1h"]).err
     assert "got no further" in night(more=long, arguments=["--budget", "1h"]).status["failure"] and len(hook.told) == 1
 

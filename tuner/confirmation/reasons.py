@@ -29,7 +29,7 @@ def _size(value: float) -> str:
 
 
 def _per_byte_written(m: Measurement) -> float | None:
-    # A faster setting takes more events in the burst, so the bytes alone would mislead.
+    # Two settings may take different numbers of events, so the bytes alone would mislead.
     return m.compaction_bytes / m.written_bytes if m.compaction_bytes is not None and m.written_bytes else None
 
 

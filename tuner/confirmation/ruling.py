@@ -161,7 +161,7 @@ def _fails_less(pairs: Sequence[Pair], require: Requirements, most_pairs: int, e
 
 
 def rule_on_soak(soak: Measurement) -> Ruling | None:
-    """None if it passed. Its one burst does not overrule the capacity of the pairs."""
+    """None if it passed."""
     if soak.soak is None or set(soak.missed) - {CAPACITY.name}:
         return "failed_soak"
     return "climbing" if soak.soak.climbing else None

@@ -6,7 +6,7 @@ from objectives.measurement import DEATHS, OUT_OF_MEMORY, Measurement
 from tuner.records.figures import FIGURES
 from tuner.records.trial import Entry
 
-# Tighter than this, the probe's own scatter (docs/measurements.md) would leave few trials to compare.
+# Tighter than this, the probe's own scatter would leave few trials to compare.
 LIKE_SPEED = 1.1
 # The share of its time that a run may wait for a core or a disk which other programs are using.
 CROWDED = 0.15

@@ -57,8 +57,10 @@ class OwnInputPhases(Phases):
         return sum(records for name, records in counters.metrics.items() if _SOURCE_OUTPUT.search(name))
 
     def warm_up(self) -> float:
+        start_s = time.monotonic()
         self.running.sleep(self.timing.warmup_s)
-        return self.timing.warmup_s / self.checkpoints.interval_s
+        self.checkpoints.await_first()
+        return (time.monotonic() - start_s) / self.checkpoints.interval_s
 
     def catch_up(self, backlog_s: float) -> None:
         self.warm_up()
