@@ -27,11 +27,11 @@ class Trial:
         self.job, self.options, self.running, self._on_phase = job, options, running, on_phase
         self._entered: dict[str, tuple[float, float]] = {}  # by the wall clock, and by the job's own
         self.figures: dict[str, Any] = {}
+        self.enter("start")  # not in `run`, which for the second side of a pair begins much later
 
     def run(self, state_bytes: int, body: Callable[[], Steps]) -> Run:
         """Starts and restores, then runs `body`, which adds to `figures`."""
         try:
-            self.enter("start")
             self.running.await_deployment()
             self.enter("restore")
             self.running.await_restore(60 + state_bytes / _SLOWEST_RESTORE_BYTES_PER_S)

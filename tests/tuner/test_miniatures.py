@@ -35,6 +35,7 @@ FULL = {
     "capacity_eps": 10_000,
     "io_wait_share": 0.3,
     "latency_p99_ms": 900,
+    "latency_median_ms": 4,
     "checkpoint_s": 12,
     "checkpoint_bytes": 10**9,
     "checkpoint_phases_s": {"start_delay": 0.1, "alignment": 0, "sync": 0.2, "async": 11.5},
@@ -78,6 +79,14 @@ def test_each_counter_moves_its_part_of_the_time(experiment, counters, speed, ev
     m = at_full_size(job, measured(job, counters=counters, machine_speed=speed), measured(job), measured(job))
     assert (1e6 / m.capacity_eps, m.checkpoint_s) == pytest.approx((event_us, checkpoint_s), rel=0.01)
     assert (m.latency_p99_ms < 899, m.latency_p99_ms > 901) == (event_us < 100, event_us > 100)
+
+
+@pytest.mark.parametrize(("sync_s", "latency_ms"), [(0.02, 900), (0.2, 900), (1.04, 1660)])
+def test_a_flush_shows_in_p99_only_once_it_delays_one_event_in_a_hundred(experiment, sync_s, latency_ms):
+    """At 60% load, the backlog of a pause of 0.24 s lasts for 1% of a minute."""
+    job = experiment(JOB).job
+    m = at_full_size(job, measured(job, checkpoint_phases_s={"sync": sync_s}), measured(job), measured(job))
+    assert m.latency_p99_ms == pytest.approx(latency_ms, abs=1)
 
 
 def test_headroom_and_page_cache_come_from_the_memory_model(experiment):

@@ -13,7 +13,7 @@ from objectives.surrogate.constants import Constants
 from objectives.surrogate.model import predict
 from objectives.surrogate.settings import Settings
 
-_FLOOR_MS = 100.0  # Flink's buffer timeout
+_LATE_SHARE = 0.01  # of the events, above p99
 _MOST_LOAD = 0.95  # above it, a window is too short for the queue to grow as its formula says
 # A counter that is nearly zero in both says nothing, whatever its ratio.
 _LEAST_BYTES, _LEAST_PHASE_S = 20.0, 0.01
@@ -65,22 +65,23 @@ def _timings(job: Job, miniature: Measurement, anchor: Measurement, twin: Measur
     assert own and base and anchor.capacity_eps and anchor.rate_eps and anchor.latency_p99_ms is not None
     speed = (miniature.machine_speed or 1) / (twin.machine_speed or 1)
     capacity_eps = anchor.capacity_eps / _slowdown(job, anchor, own, base, speed)
-    load = anchor.rate_eps / capacity_eps
-    queue = _queue(load) / _queue(anchor.rate_eps / anchor.capacity_eps)
+    load, anchor_load = anchor.rate_eps / capacity_eps, anchor.rate_eps / anchor.capacity_eps
+    queue = _queue(load) / _queue(anchor_load)
     sync = _ratio(miniature.checkpoint_phases_s.get("sync"), twin.checkpoint_phases_s.get("sync"), _LEAST_PHASE_S)
     intervals = _ratio(miniature.checkpoint_interval_s, twin.checkpoint_interval_s)
     upload = _ratio(own.uploaded_bytes, base.uploaded_bytes, _LEAST_BYTES) * intervals
     factors = {"start_delay": queue, "alignment": queue, "sync": sync, "async": upload}
     phases_s = {name: seconds * factors[name] for name, seconds in anchor.checkpoint_phases_s.items()}
 
-    # Above the floor, an event waits for a checkpoint's flush, and for the events before it.
-    excess_ms = max(0.0, anchor.latency_p99_ms - _FLOOR_MS)
-    flush_ms = min(excess_ms, 1000 * anchor.checkpoint_phases_s.get("sync", 0))
-    backlog_ms = 1000 * max(job.interval_s, job.timing.window_s) * max(0.0, load - 1)
-    waits_ms = flush_ms * sync + (excess_ms - flush_ms) * queue + backlog_ms
+    # Waits for a network buffer are spread evenly, so the longest is twice the median. No setting changes those.
+    floor_ms = min(anchor.latency_p99_ms, 2 * (anchor.latency_median_ms or 0))
+    flush_s, own_interval_s = anchor.checkpoint_phases_s.get("sync", 0), job.interval_s * intervals
+    queued_ms = max(0.0, anchor.latency_p99_ms - floor_ms - _paused_ms(flush_s, job.interval_s, anchor_load))
+    backlog_ms = 1000 * max(own_interval_s, job.timing.window_s) * max(0.0, load - 1)
+    flush_ms = _paused_ms(flush_s * sync, own_interval_s, load)
     return {
         "capacity_eps": capacity_eps,
-        "latency_p99_ms": anchor.latency_p99_ms - excess_ms + waits_ms,
+        "latency_p99_ms": floor_ms + flush_ms + queued_ms * queue + backlog_ms,
         "checkpoint_s": _sum(anchor.checkpoint_s, sum(phases_s.values()) - sum(anchor.checkpoint_phases_s.values())),
         "checkpoint_bytes": round((anchor.checkpoint_bytes or 0) * upload),
     }
@@ -100,6 +101,11 @@ def _slowdown(job: Job, anchor: Measurement, own: PerEvent, base: PerEvent, spee
         + (1 - stalled - computing - reading) * _ratio(own.cpu_us, base.cpu_us) * speed
         + max(stalled / 10, stalled + ((own.stall_us or 0) - (base.stall_us or 0)) / event_us)
     )
+
+
+def _paused_ms(pause_s: float, interval_s: float, load: float) -> float:
+    """What one pause an interval adds to p99. It is nothing while under 1% of the events wait for its backlog."""
+    return 1000 * max(0.0, pause_s - _LATE_SHARE * interval_s * max(0.0, 1 - load))
 
 
 def _queue(load: float) -> float:
