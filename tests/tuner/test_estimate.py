@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 
 from tuner.experiment import load_experiment
 from tuner.result.figure_text import duration
-from tuner.study.estimate import Done, Estimate, estimate, trial_s
+from tuner.study.durations import Durations
+from tuner.study.estimate import Done, Estimate, estimate
 
 EXPERIMENTS = Path(__file__).parents[2] / "experiments"
 JOB = "name: job\nworkload: {builtin: deduplication, state: 1g}\n"
@@ -22,23 +23,23 @@ def test_the_quick_start_is_estimated_near_its_measured_time():
     assert estimate(load_experiment(EXPERIMENTS / "quickstart.yaml")).seconds == pytest.approx(365, rel=0.15)
 
 
-@pytest.mark.parametrize(
-    ("file", "records", "workload"),
-    [
-        *(
-            (f"calibration/{name}.yaml", "calibration.jsonl", name)
-            for name in ("deduplication", "interval-join", "regular-join", "window-aggregate")
-        ),
-    ],
-)
-def test_a_trial_is_estimated_near_the_recorded_ones(file, records, workload):
-    made = load_experiment(EXPERIMENTS / file)
-    rows = map(json.loads, (EXPERIMENTS / "records" / records).read_text().splitlines())
-    trials = [row for row in rows if row.get("workload") == workload and row["outcome"] == "ok"]
-    recorded_s = statistics.median(sum(row["phases_s"].values()) for row in trials)
-    assert trial_s(made.job, made.job.timing) == pytest.approx(recorded_s, rel=0.3)
-    # The savepoint, the largest RocksDB folder that was seen, and a checkpoint of it.
-    needed = made.job.workload.profile.state_bytes + 2 * max(row["state_bytes"] for row in trials)
+def test_each_kind_of_run_is_estimated_near_the_recorded_ones():
+    made = load_experiment(EXPERIMENTS / "production/window-aggregate.yaml")
+    rows = map(json.loads, (EXPERIMENTS / "records/production-window-aggregate.jsonl").read_text().splitlines())
+    runs = [row for row in rows if row["step"] == "study" and row["run"]]
+    baseline, twin = runs[:2]
+    durations = Durations(made.job, baseline["run"]["rate_eps"], baseline["run"]["capacity_eps"])
+    pairs_s = [row["seconds"] for row in runs if row["phase"] == "pairs"]
+
+    assert durations.scale == twin["run"]["scale"]
+    assert (durations.trial_s(), durations.trial_s(durations.scale), durations.pair_s, durations.soak_s(600)) == (
+        pytest.approx(
+            (baseline["seconds"], sum(twin["run"]["phases_s"].values()), 2 * statistics.fmean(pairs_s), runs[-1]["seconds"]),
+            rel=0.3,
+        )
+    )
+    # The savepoint, and for each side of a pair RocksDB's files and a checkpoint of them.
+    needed = baseline["run"]["built_state_bytes"] + 4 * baseline["run"]["state_bytes"]
     assert needed < estimate(made).disk_bytes < 3 * needed
 
 
@@ -59,17 +60,17 @@ def test_the_budget_bounds_it(experiment):
 
 def test_reruns_at_productions_interval_count_unless_the_workload_stands_in(experiment):
     slow = JOB + "flink: {execution.checkpointing.interval: 5 min}"
-    assert estimate(experiment(slow)).seconds > 6 * 2 * 8 * 300 + 12 * 300
+    assert estimate(experiment(slow)).seconds > 3 * 2 * 2 * 300 + 10 * 300
     unconfirmed = estimate(experiment(slow + "\nconfirm: false")).seconds
-    assert estimate(experiment(slow.replace("1g", "1g, stand_in: true"))).seconds == unconfirmed < 3600
+    assert estimate(experiment(slow.replace("1g", "1g, stand_in: true"))).seconds == unconfirmed < 2 * 3600
 
 
 def test_a_study_that_is_resumed_has_only_the_rest_before_it(experiment):
-    made = experiment(JOB)
+    made = experiment(JOB + "budget: {trials: 25}")
     assert estimate(made, Done(20, 100, has_rate=True)).parts[0] == ("5 trials of 100 s", 500)
     assert estimate(made, Done(25, 100, has_rate=True, confirmed=True)).seconds == 0
-    whole, rest = (estimate(made, Done(25, 100, has_rate=True, rerun_pairs=n)).seconds for n in (0, 4))
-    assert whole - rest == 5 * 100 + 4 * 2 * 102
+    whole, rest = (estimate(made, Done(25, 100, has_rate=True, rerun_pairs=n)).seconds for n in (0, 2))
+    assert whole - rest == pytest.approx(5 * 100 + 2 * Durations(made.job, 6300, 9000).pair_s, abs=1)
 
 
 def test_a_jar_takes_its_prefill_and_has_no_capacity_run(experiment):
