@@ -1,5 +1,5 @@
 # An interval join whose RocksDB memory is unmanaged, with the large buffers that many guides suggest. Each of its
-# states gets its own cache and write buffers, so the TaskManager runs out of memory. docs/benchmarks.md has the result.
+# states gets its own cache and write buffers, so the TaskManager runs out of memory.
 name: oom-join
 workload: {builtin: interval-join, keys: 350_000, skew: 0.7, rate: 3000}
 container: {memory: 1280m, cpus: 2}

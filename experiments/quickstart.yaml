@@ -1,7 +1,7 @@
 # A first study in under four minutes. It needs only Java.
 name: quickstart
 runner: local
-workload: {builtin: window-aggregate, keys: 200_000}
+workload: {builtin: window-aggregate, keys: 330_000}
 container: {memory: 1280m, cpus: 2}
 search:
   preset: core

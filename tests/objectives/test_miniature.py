@@ -104,4 +104,6 @@ def test_a_scale_that_cannot_be_is_refused(experiment, text):
     ],
 )
 def test_remote_storage_is_modelled_where_the_job_has_it(experiment, more, bandwidth):
-    assert experiment(JOB + more).job.checkpoint_bandwidth == bandwidth
+    made = experiment(JOB + more)
+    assert made.job.checkpoint_bandwidth == bandwidth
+    assert any("an assumed 100 MiB a second" in note for note in made.baseline.notes) == (bandwidth == 100 * MIB)

@@ -34,7 +34,7 @@ def installed(folder, requirement, *pip_options):
 
 
 def assert_quick_start(result, source):
-    assert len(result["trials"]) == 6 and {m["source"] for m in result["trials"]} == {source}
+    assert len(result["trials"]) == 5 and {m["source"] for m in result["trials"]} == {source}
     assert result["verdict"] == ("predicted" if source == "predicted" else "unconfirmed")
     assert result["recommended"] in result["pareto"] and result["mlflow_run_id"]
 

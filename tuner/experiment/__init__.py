@@ -7,7 +7,7 @@ from pathlib import Path
 
 from flink_config import keys
 from flink_config.errors import InputError
-from flink_config.sizes import MIB, parse_duration
+from flink_config.sizes import parse_duration
 from objectives.inheritance import inheritable
 from objectives.job import INTERVAL, Job, Timing
 from objectives.requirements import Requirements
@@ -21,7 +21,6 @@ from tuner.experiment.units import Share
 from tuner.experiment.workload import load_workload
 
 DEFAULT_RATE = Share(0.7)
-REMOTE_BANDWIDTH = 100 * MIB  # bytes a second, about what one TaskManager uploads to an object store
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,7 @@ def experiment_of(document: Document) -> Experiment:
         collector=baseline.collector,
         require=require,
         timing=timing,
-        checkpoint_bandwidth=spec.checkpoint_bandwidth or (REMOTE_BANDWIDTH if baseline.has_remote_storage else None),
+        checkpoint_bandwidth=baseline.checkpoint_bandwidth,
         limit_factor=baseline.limit_factor,
         image_named_at=(str(document.source.path), document.line_of("container", "image")),
     )

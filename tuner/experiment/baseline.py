@@ -21,6 +21,7 @@ from tuner.experiment.schema import SizeSection
 
 DEFAULT_MEMORY = 2 * GIB
 DEFAULT_CPUS = 2.0
+_REMOTE_BANDWIDTH = 100 * MIB  # bytes a second; an assumption, for one TaskManager and an object store
 _LEAST_MEMORY = 512 * MIB
 
 
@@ -36,12 +37,7 @@ class Baseline:
     notes: list[str]
     config: FlinkConfig | None = field(default=None, repr=False)
     limit_factor: float | None = None  # as in a Job
-
-    @property
-    def has_remote_storage(self) -> bool:
-        """A placeholder in place of the whole address may stand for either, so it counts as remote."""
-        folder = self.config.options.get("execution.checkpointing.dir", "") if self.config else ""
-        return bool(folder) and not folder.lower().startswith(("/", "file:"))
+    checkpoint_bandwidth: int | None = None
 
 
 def load_baseline(document: Document) -> Baseline:
@@ -73,6 +69,13 @@ def load_baseline(document: Document) -> Baseline:
             options, container.memory_bytes / production.memory_bytes, container.slots / production.slots
         )
         validate(trial_options, container.slots)
+    notes, bandwidth = list(_notes(config, options)) if config else [], document.spec.checkpoint_bandwidth
+    if bandwidth is None and config and _has_remote_storage(config):
+        bandwidth = _REMOTE_BANDWIDTH
+        notes.append(
+            f"Checkpoints go to remote storage, so trials uploaded them at an assumed {human_size(bandwidth)} a second."
+            " Give your storage's speed as checkpoint_bandwidth."
+        )
     return Baseline(
         trial_options,
         container,
@@ -81,10 +84,17 @@ def load_baseline(document: Document) -> Baseline:
         production,
         config.flink_version if config else None,
         config.parallelism if config else None,
-        list(_notes(config, options)) if config else [],
+        notes,
         config,
         _limit_factor(section.scaled_from or section, config),
+        bandwidth,
     )
+
+
+def _has_remote_storage(config: FlinkConfig) -> bool:
+    """A placeholder in place of the whole address may stand for either, so it counts as remote."""
+    folder = config.options.get("execution.checkpointing.dir", "")
+    return bool(folder) and not folder.lower().startswith(("/", "file:"))
 
 
 def _limit_factor(production: SizeSection, config: FlinkConfig | None) -> float | None:

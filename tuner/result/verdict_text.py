@@ -187,8 +187,9 @@ def soak_summary(m: Measurement | None, limit_bytes: int) -> str | None:
     if m is None or m.soak is None:
         return None
     named = zip(figure_text.FIGURE_TITLES, figure_text.figures(m, limit_bytes), strict=True)
+    taken = ", ".join(f"{title} {text}" for title, text in named if text != "-")
     restart = "" if m.soak.restart_s is None else f" It was running again {m.soak.restart_s:.0f} s after its failure."
-    return f"In the soak (measured once): {', '.join(map(' '.join, named))}.{restart}"
+    return f"In the soak (measured once): {taken}.{restart}"
 
 
 def confirmation_notes(confirmation: Confirmation, require: Requirements, trials: int) -> Iterator[str]:

@@ -21,7 +21,7 @@ class Phases(ABC):
 
     @abstractmethod
     def warm_up(self) -> float:
-        """Takes one slice that is not measured, and gives its length in intervals. A checkpoint has completed by then."""
+        """Takes an unmeasured slice, and gives its length in intervals. A checkpoint has completed by then."""
 
     @abstractmethod
     def window(self, intervals: int) -> None:
