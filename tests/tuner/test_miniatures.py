@@ -64,6 +64,13 @@ def test_the_twin_predicts_the_anchor_whatever_its_own_timings(experiment):
     assert figures == pytest.approx((10_000, 900, 12, 700 * MIB))
 
 
+@pytest.mark.parametrize(("sync_s", "median_ms"), [(0.01, 50), (3, 50), (3, 800)])
+def test_the_twin_predicts_the_anchors_latency_whatever_that_is_made_of(experiment, sync_s, median_ms):
+    job = experiment(JOB).job
+    anchor = measured(job, checkpoint_phases_s={"sync": sync_s}, latency_median_ms=median_ms)
+    assert at_full_size(job, measured(job), anchor, measured(job)).latency_p99_ms == pytest.approx(900)
+
+
 @pytest.mark.parametrize(
     ("counters", "speed", "event_us", "checkpoint_s"),
     [

@@ -76,9 +76,11 @@ def _timings(job: Job, miniature: Measurement, anchor: Measurement, twin: Measur
     # Waits for a network buffer are spread evenly, so the longest is twice the median. No setting changes those.
     floor_ms = min(anchor.latency_p99_ms, 2 * (anchor.latency_median_ms or 0))
     flush_s, own_interval_s = anchor.checkpoint_phases_s.get("sync", 0), job.interval_s * intervals
-    queued_ms = max(0.0, anchor.latency_p99_ms - floor_ms - _paused_ms(flush_s, job.interval_s, anchor_load))
+    paused_ms = _paused_ms(flush_s, job.interval_s, anchor_load)
+    queued_ms = max(0.0, anchor.latency_p99_ms - floor_ms - paused_ms)
     backlog_ms = 1000 * max(own_interval_s, job.timing.window_s) * max(0.0, load - 1)
-    flush_ms = _paused_ms(flush_s * sync, own_interval_s, load)
+    more_paused_ms = _paused_ms(flush_s * sync, own_interval_s, load) - paused_ms
+    flush_ms = max(0.0, anchor.latency_p99_ms - floor_ms - queued_ms + more_paused_ms)
     return {
         "capacity_eps": capacity_eps,
         "latency_p99_ms": floor_ms + flush_ms + queued_ms * queue + backlog_ms,
