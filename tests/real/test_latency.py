@@ -114,8 +114,10 @@ def test_an_aged_savepoint_gives_the_same_matches(job, real_home, experiment, mo
     job = replace(
         job,
         workload=replace(joined, options={"table.exec.state.ttl": f"{ttl_s} s"}),
-        timing=replace(job.timing, window_s=6),
+        timing=replace(job.timing, warmup_s=0, window_s=6, burst_s=0),
     )
+    # Or the unpaced phases would bring so many new orders that no payment names a built one.
+    monkeypatch.setattr("objectives.real.phases.generated_input.LEAST_SLICE_S", 0.001)
     runner = docker_runner(job, real_home, lambda _: None)
     fresh = runner.run(TrialRequest(job, job.baseline, RATE))
     with runner.states(job).state_for(job, job.workload.options) as state:

@@ -37,7 +37,7 @@ def experiment_text(name: str, production: Production, fit: Fit, program: Progra
         [
             "search: default  # or `core`, or a map that narrows and fixes knobs",
             "require: {headroom: 10%, checkpoint: 60s}",
-            "budget: {trials: 25}  # `time: 4h` would bound a run, and the next would go on",
+            "budget: {trials: 16}  # `time: 4h` would bound a run, and the next would go on",
         ],
     )
     return "\n\n".join("\n".join(section) for section in sections) + "\n"
