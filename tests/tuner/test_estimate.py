@@ -27,17 +27,11 @@ def test_each_kind_of_run_is_estimated_near_the_recorded_ones():
     durations = Durations(made.job, baseline["run"]["rate_eps"], baseline["run"]["capacity_eps"])
     pairs_s = [row["seconds"] for row in runs if row["phase"] == "pairs"]
 
-    assert (durations.trial_s(), durations.trial_s(twin["run"]["scale"]), durations.pair_s, durations.soak_s(600)) == (
-        pytest.approx(
-            (
-                baseline["seconds"],
-                sum(twin["run"]["phases_s"].values()),
-                2 * statistics.fmean(pairs_s),
-                runs[-1]["seconds"],
-            ),
-            rel=0.3,
-        )
-    )
+    assert durations.trial_s() == pytest.approx(baseline["seconds"], rel=0.3)
+    assert durations.trial_s(twin["run"]["scale"]) == pytest.approx(sum(twin["run"]["phases_s"].values()), rel=0.3)
+    assert durations.soak_s(600) == pytest.approx(runs[-1]["seconds"], rel=0.3)
+    # The estimate takes the finalist to be no faster than the baseline, and this one was nearly twice as fast.
+    assert 1 < durations.pair_s / (2 * statistics.fmean(pairs_s)) < 1.4
     # The savepoint, and for each side of a pair RocksDB's files and a checkpoint of them.
     needed = baseline["run"]["built_state_bytes"] + 4 * baseline["run"]["state_bytes"]
     assert needed < estimate(made).disk_bytes < 3 * needed
