@@ -22,7 +22,7 @@ def test_init_reads_a_running_job_with_get_requests_only(jar, experiment, real_h
     with launcher.launch(job, options, None, purpose="trial") as running:
         running.await_deployment()
         running.await_restore(60)
-        Checkpoints(running, 60).await_first()
+        Checkpoints(running, 60, None).await_first()
         running.sleep(6)  # Flink updates its rates every 5 s
 
         class Proxy(BaseHTTPRequestHandler):
