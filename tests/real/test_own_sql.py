@@ -36,6 +36,7 @@ def test_the_walk_through(command, image, tmp_path, real_home):
     )
     address = f"127.0.0.1:{production.getsockname()[1]}"
     script.write_text(script.read_text().replace("db.example:5432", address))
+    deployment.write_text(deployment.read_text().replace("interval: 30s", "interval: 2s"))
     before, outputs = deployment.read_text(), []
 
     def step(*arguments):
