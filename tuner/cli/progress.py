@@ -171,8 +171,7 @@ class TrialProgress:
         left = self._time_left()
         self._bar.update(self._task, advance=1, left=left)
         if m.source == "measured" or m.scale > 1:  # the surrogate's trials come too fast to read
-            named = zip(figure_text.FIGURE_TITLES, figure_text.figures(m, self.limit_bytes), strict=True)
-            figures = ", ".join(f"{title} {figure}" for title, figure in named if figure != "-")
+            figures = figure_text.named_figures(m, self.limit_bytes)
             self.notice(
                 f"{label}: {figure_text.status(m)}; {origin(m)}{':' * (m.scale > 1)} {figures}{left and f'; {left}'}"
             )

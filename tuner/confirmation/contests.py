@@ -25,7 +25,7 @@ from tuner.records.confirmation import (
 )
 from tuner.records.context import Verdict
 from tuner.records.failures import Failure, failures_in
-from tuner.records.machine_speed import died, failed_for_memory, is_crowded
+from tuner.records.machine_speed import died, spoilt_by_crowding
 from tuner.records.setting import Setting
 
 _MATCHED = ("no_gain", "gives_up")
@@ -119,7 +119,7 @@ class _Bracket:
             each.ruling in _MATCHED and feasibility([p.finalist for p in each.pairs], confirmation.pairs) == "meets"
             for each in confirmation.against_baseline
         )
-        judged = [m for m in baseline_runs if failed_for_memory(m) or not is_crowded(m)]
+        judged = [m for m in baseline_runs if not spoilt_by_crowding(m)]
         return "infeasible" if self.baseline_deaths or (judged and unsafe(judged) and not matched) else "keep"
 
     def _basis(self, contest: Contest) -> Basis | None:

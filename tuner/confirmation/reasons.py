@@ -1,13 +1,12 @@
 """A reason for each line of the diff, and its share of the gain."""
 
-import statistics
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from flink_config.sizes import human_size
 from objectives.measurement import Measurement
 from tuner.experiment.schema import Preference
-from tuner.records.confirmation import Contest, Finalist
+from tuner.records.confirmation import Contest, Finalist, median_of_ok
 from tuner.records.counters import COUNTERS, Counter, Effect
 from tuner.records.figures import CAPACITY, FIGURES, Figure
 from tuner.records.scale import scale_text
@@ -96,11 +95,8 @@ def reasons(contest: Contest, prefer: Preference) -> Iterator[tuple[str, str]]:
 
 def _move(metric: _Metric, *sides: Sequence[Measurement]) -> tuple[float, str, str] | None:
     """How far its median improved, its title, and its values in words."""
-    before, after = ([v for m in runs if m.outcome == "ok" and (v := metric.read(m)) is not None] for runs in sides)
-    if not (before and after):
-        return None
-    old, new = statistics.median(before), statistics.median(after)
-    if metric.show(old) == metric.show(new):
+    old, new = (median_of_ok(runs, metric.read) for runs in sides)
+    if old is None or new is None or metric.show(old) == metric.show(new):
         return None
     gain = (new - old) / max(old, new) * (1 if metric.more_is_better else -1)
     return (gain, metric.title, f"from {metric.show(old)} to {metric.show(new)}") if gain > _MOVED else None

@@ -1,7 +1,7 @@
 """What a confirmation stores."""
 
 import statistics
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 from pydantic import BaseModel
@@ -171,3 +171,9 @@ _OF_THE_WORST = ("headroom_bytes", "peak_resident_bytes", "unfilled_cache_bytes"
 
 def had_productions_cache(m: Measurement, limit_bytes: int) -> bool:
     return m.room_bytes is not None and abs(m.room_bytes / m.limit_bytes(limit_bytes) - 1) <= _LIKE_ROOM
+
+
+def median_of_ok(runs: Sequence[Measurement], read: Callable[[Measurement], float | None]) -> float | None:
+    """A run that ended early has only cut-off figures."""
+    values = [value for m in runs if m.outcome == "ok" and (value := read(m)) is not None]
+    return statistics.median(values) if values else None

@@ -43,6 +43,10 @@ def is_crowded(m: Measurement) -> bool:
     return (m.crowded_share or 0) > CROWDED
 
 
+def spoilt_by_crowding(m: Measurement) -> bool:
+    return is_crowded(m) and not failed_for_memory(m)
+
+
 def is_slower(m: Measurement, speed: float | None) -> bool:
     return is_crowded(m) or bool(speed and m.machine_speed and m.machine_speed * LIKE_SPEED < speed)
 
@@ -74,7 +78,7 @@ def comparable(entries: Sequence[Entry]) -> tuple[Entry, list[Entry]]:
 
 
 def _is_spoilt(entry: Entry) -> bool:
-    return entry.slowed or (is_crowded(entry) and not failed_for_memory(entry))
+    return entry.slowed or spoilt_by_crowding(entry)
 
 
 def largest_group(entries: Sequence[Entry]) -> list[Entry]:

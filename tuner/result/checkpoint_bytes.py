@@ -1,12 +1,12 @@
 """What checkpoints upload and keep in the storage, today and with the advice."""
 
-import statistics
 from collections.abc import Callable, Sequence
 
 from pydantic import BaseModel
 
 from flink_config.sizes import human_size
 from objectives.measurement import Measurement
+from tuner.records.confirmation import median_of_ok
 from tuner.records.counters import COUNTERS
 from tuner.records.scale import scale_text
 
@@ -38,11 +38,9 @@ def checkpoint_bytes(today: Sequence[Measurement], changed: Sequence[Measurement
     """All runs are of one scale and one source. Of a miniature, only the bytes for each event carry over."""
     medians = {}
     for title, read in _ROWS.items():
-        before, after = (
-            [v for m in runs if m.outcome == "ok" and (v := read(m)) is not None] for runs in (today, changed)
-        )
-        if before and after:
-            medians[title] = statistics.median(before), statistics.median(after)
+        before, after = median_of_ok(today, read), median_of_ok(changed, read)
+        if before is not None and after is not None:
+            medians[title] = before, after
     if not medians:
         return None
     first = changed[0]

@@ -16,7 +16,7 @@ from tuner.records.confirmation import Confirmation, Contest, typical
 from tuner.records.context import Context, Verdict
 from tuner.records.failures import Failure
 from tuner.records.latency_floor import at_latency_floor, buffer_timeout_ms
-from tuner.records.scale import origins, scale_text
+from tuner.records.scale import origins
 from tuner.records.setting import Setting
 from tuner.records.study_record import StudyRecord
 from tuner.records.trial import Entry
@@ -168,15 +168,6 @@ def _floor_note(result: Result) -> Iterator[str]:
         )
 
 
-def _search_headline(recommended: Entry | None, *, changed: bool) -> str:
-    if recommended and recommended.miniature and changed:
-        return (
-            f"Trial {recommended.number} is predicted to do best, from a miniature at {scale_text(recommended.scale)}."
-            " It has not run at full size."
-        )
-    return verdict_text.search_headline(recommended, changed=changed)
-
-
 def _searched_bytes(baseline: Entry, changed: Entry, trials: Sequence[Entry]) -> CheckpointBytes | None:
     if changed.miniature is None:
         return checkpoint_bytes([baseline], [changed])
@@ -213,7 +204,7 @@ def _of_the_search(context: Context, trials: Sequence[Entry], stored: StudyRecor
         name=context.name,
         runner=context.runner,
         verdict="infeasible" if miss else "predicted" if context.runner == "surrogate" else "unconfirmed",
-        headline=_search_headline(recommended, changed=changed),
+        headline=verdict_text.search_headline(recommended, changed=changed),
         ran=what_ran(context.subject, context.runner, context.container, [baseline, *trials]),
         prefer=context.prefer,
         container=context.container,

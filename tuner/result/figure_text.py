@@ -22,6 +22,12 @@ def figures(m: Measurement, limit_bytes: int) -> tuple[str, ...]:
     )
 
 
+def named_figures(m: Measurement, limit_bytes: int) -> str:
+    """Those that it has, each after its title."""
+    named = zip(FIGURE_TITLES, figures(m, limit_bytes), strict=True)
+    return ", ".join(f"{title} {text}" for title, text in named if text != "-")
+
+
 def counters(m: Measurement) -> tuple[str, ...]:
     """For each event. They are measured even where the figures are predicted from them."""
     shown = (COUNTERS[name] for name in _COUNTERS.values())

@@ -18,6 +18,7 @@ from tuner.records.context import Context
 from tuner.records.failures import Failure
 from tuner.records.figures import FIGURES
 from tuner.records.latency_floor import at_latency_floor
+from tuner.records.scale import scale_text
 from tuner.records.setting import Setting
 from tuner.records.trial import Entry
 from tuner.result import figure_text
@@ -44,6 +45,11 @@ def search_headline(recommended: Entry | None, *, changed: bool) -> str:
         return "No setting met the requirements."
     if not changed:
         return "No trial beat today's settings without giving something up, so there is nothing to change."
+    if recommended.miniature:
+        return (
+            f"Trial {recommended.number} is predicted to do best, from a miniature at {scale_text(recommended.scale)}."
+            " It has not run at full size."
+        )
     if recommended.source == "predicted":
         return f"The model favours trial {recommended.number}. Nothing was measured."
     return f"Trial {recommended.number} did best, in a single run that noise may have favoured."
@@ -186,10 +192,8 @@ def soak_summary(m: Measurement | None, limit_bytes: int) -> str | None:
     """Its figures can be worse than the reruns', as state ages and compaction settles."""
     if m is None or m.soak is None:
         return None
-    named = zip(figure_text.FIGURE_TITLES, figure_text.figures(m, limit_bytes), strict=True)
-    taken = ", ".join(f"{title} {text}" for title, text in named if text != "-")
     restart = "" if m.soak.restart_s is None else f" It was running again {m.soak.restart_s:.0f} s after its failure."
-    return f"In the soak (measured once): {taken}.{restart}"
+    return f"In the soak (measured once): {figure_text.named_figures(m, limit_bytes)}.{restart}"
 
 
 def confirmation_notes(confirmation: Confirmation, require: Requirements, trials: int) -> Iterator[str]:

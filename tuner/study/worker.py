@@ -166,7 +166,7 @@ class Study:
             return self.observe(setting, lambda: self.runner.run(request), "a trial")
 
         def doubt(m: Measurement) -> str | None:
-            if machine_speed.is_crowded(m) and not machine_speed.failed_for_memory(m):
+            if machine_speed.spoilt_by_crowding(m):
                 return "A trial had to wait for other programs on this machine."
             if machine_speed.failed_while_slow(m, usual_speed):
                 return "A trial failed while the machine was slow."
