@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from objectives.measurement import Measurement
 from tuner.experiment.schema import Preference
-from tuner.records.figures import CAPACITY, CHECKPOINT, FIGURES, HEADROOM, LATENCY, LEAST_VALUE, OBJECTIVES, Figure
+from tuner.records.figures import CAPACITY, CHECKPOINT, FIGURES, HEADROOM, LATENCY, LEAST_VALUE, Figure
 from tuner.records.latency_floor import at_latency_floor
 from tuner.records.trial import Entry
 
@@ -15,10 +15,6 @@ TIED_LATENCY = math.log(1.1)  # a p99 differs by more than this between repeats 
 def _cost(figure: Figure, m: Measurement) -> float:
     """Lower is better."""
     return -figure.sign * (figure.of(m) or 0)
-
-
-def costs(m: Measurement) -> tuple[float, ...]:
-    return tuple(_cost(figure, m) for figure in OBJECTIVES)
 
 
 def _tied(a: Measurement, b: Measurement) -> bool:
