@@ -8,6 +8,7 @@ from functools import cached_property
 from flink_config.collector import collector
 from flink_config.memory import split_memory
 from flink_config.options import effective
+from flink_config.pod import Pod
 from flink_config.pod_limits import limit_at
 from flink_config.sizes import parse_duration
 from objectives.measurement import ContainerSize
@@ -44,6 +45,7 @@ class Job:
     checkpoint_bandwidth: int | None = None  # bytes a second
     # The limit over the process size, where production's limit follows that size. None where it is fixed.
     limit_factor: float | None = None
+    pod: Pod = field(default_factory=Pod)
     # The file and line at which the user can correct the image's name.
     image_named_at: tuple[str | None, int | None] = field(default=(None, None), repr=False, compare=False)
 
