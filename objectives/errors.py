@@ -11,3 +11,7 @@ class TrialFaultError(Exception):
 
 class OutOfTime(Exception):
     """The time budget ended during a trial, which is dropped."""
+
+
+class NoRoomBeside(Exception):
+    """The second side of a pair does not fit beside the first."""

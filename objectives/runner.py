@@ -21,6 +21,9 @@ class Runner(Protocol):
     def identity(self, job: Job) -> str:
         """What would run the job, such as an image's id. Trials of two identities do not compare."""
 
+    def hardware(self) -> str:
+        """The kind of machine on which all its trials run."""
+
     def run(self, request: TrialRequest) -> Measurement:
         """Raises RefusedError, at no cost, for options that Flink would refuse.
 
@@ -29,3 +32,6 @@ class Runner(Protocol):
 
     def run_pair(self, first: TrialRequest, second: TrialRequest) -> tuple[Measurement, Measurement]:
         """Two trials of one job, each on a fresh start, that meet the machine in as like a state as can be had."""
+
+    def close(self) -> None:
+        """Removes what it has kept between trials only for this run."""

@@ -22,7 +22,7 @@ from objectives.engine import connect
 from objectives.image import default_tag
 from objectives.job import Job
 from objectives.real.clusters.docker import DockerCluster
-from objectives.real.clusters.exchange import Exchange
+from objectives.real.clusters.exchange import ExchangeFolder
 from objectives.real.launch.harness_options import cluster_options, measuring_options
 from objectives.real.launch.staging import stage
 from objectives.real.runner import RealRunner
@@ -47,19 +47,19 @@ def ours(runner: RealRunner, job: Job) -> float:
 def bare(job: Job, savepoint: Path) -> float:
     client, limit = connect(), job.container.memory_bytes
     with tempfile.TemporaryDirectory() as folder:
-        exchange = Exchange(Path(folder, "exchange"))
-        paths = DockerCluster(client, "", exchange.folder, None)
+        exchange = ExchangeFolder(Path(folder, "exchange"))
+        paths = DockerCluster(client, "", exchange, None)
         config = cluster_options(job, job.baseline, paths) | measuring_options(job, job.baseline, paths)
         exchange.write("config.yaml", json.dumps(config | {"execution.state-recovery.path": "file:///savepoint"}))
         exchange.write("schedule", "0 0 0 1 0\n")
-        staged = stage(job.workload, exchange, paths.exchange)
+        staged = stage(job.workload, exchange, paths.exchange_path)
 
         start = time.monotonic()
         with ExitStack() as cleanup:
             volume = client.volumes.create()
             cleanup.callback(volume.remove)
             mounts = {
-                exchange.folder: paths.exchange,
+                exchange.folder: paths.exchange_path,
                 savepoint: "/savepoint",
                 staged.jars[0]: "/opt/flink/lib/job.jar",
             }
@@ -70,7 +70,7 @@ def bare(job: Job, savepoint: Path) -> float:
                     command,
                     detach=True,
                     network_mode="host",
-                    environment=dict.fromkeys(("FLINK_CONF_DIR", "FLINK_TUNER_EXCHANGE"), paths.exchange),
+                    environment=dict.fromkeys(("FLINK_CONF_DIR", "FLINK_TUNER_EXCHANGE"), paths.exchange_path),
                     volumes=[f"{source}:{target}" for source, target in (*mounts.items(), (volume.name, paths.work))],
                     mem_limit=limited * limit,
                     memswap_limit=limited * limit,

@@ -1,8 +1,6 @@
 """Takes a restored job through the warm-up, the burst and the window, one slice of input at a time."""
 
 import math
-import os
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -84,7 +82,7 @@ class Measuring:
             self._await_compactions(self.figures["built_state_bytes"] / _SLOWEST_COMPACTION_BYTES_PER_S)
         readings, intervals, seconds = [self.read()], 0.0, 0.0
         # The first checkpoint uploads all state, and is not measured.
-        unthrottled = running.exchange.write(_UNTHROTTLED_FLAG, "")
+        running.exchange.write(_UNTHROTTLED_FLAG, "")
         while True:
             yield "warm-up"
             trial.enter("warm-up")
@@ -92,7 +90,7 @@ class Measuring:
             start_s = running.clock_s()
             intervals += self.phases.warm_up()
             seconds += running.clock_s() - start_s
-            unthrottled.unlink(missing_ok=True)
+            running.exchange.remove(_UNTHROTTLED_FLAG)
             readings.append(self.read())
             latest = readings[-1].rocksdb
             if (written_bytes := latest.grown(readings[0].rocksdb, "bytes_written")) is not None:
@@ -129,9 +127,10 @@ class Measuring:
     @contextmanager
     def slice(self, completed: list[dict[str, Any]]) -> Iterator[None]:
         """Adds the checkpoints of a measured slice to `completed`."""
-        start_s, before = time.time(), self.read().clocks
+        now_s = self._trial.running.exchange.now_s
+        start_s, before = now_s(), self.read().clocks
         yield
-        completed += self.checkpoints.finished(start_s, time.time())
+        completed += self.checkpoints.finished(start_s, now_s())
         self._spent = self._spent.plus(self.read().clocks, before)
 
     def read(self) -> Reading:
@@ -141,19 +140,22 @@ class Measuring:
         self._fullest_bytes = max(self._fullest_bytes, rocksdb.cache_usage)
         # Python workers are processes of their own. The engine counts them too, but takes a second to answer.
         cpu_s = running.cluster.cpu_s() if self._trial.job.workload.profile.python else counters.cpu_s
-        return Reading(self.phases.events(counters), counters, rocksdb, Clocks.read(cpu_s))
+        return Reading(
+            self.phases.events(counters), counters, rocksdb, Clocks.of(cpu_s, running.cluster.machine_load())
+        )
 
     def count(
         self, first: Reading, last: Reading, completed: list[dict[str, Any]], timed: tuple[Reading, Reading]
     ) -> None:
         """Adds the counters between two readings, with the CPU times between the two `timed` ones."""
+        cores = self._trial.running.cluster.machine_load().cores
         uploaded_bytes = sum(each["checkpointed_size"] for each in completed)
         self.figures |= last.rocksdb.since(first.rocksdb) | {
             "per_event": per_event(first, last, uploaded_bytes, timed),
             "unfilled_cache_bytes": max(0, last.rocksdb.cache_capacity - self._fullest_bytes),
             "subtask_skew": subtask_skew(last.counters.metrics),
             "operators": operator_loads(last.counters.metrics, first.counters.metrics),
-            "crowded_share": crowded_share(self._spent, last.counters, timed[0].counters, os.cpu_count() or 1),
+            "crowded_share": crowded_share(self._spent, last.counters, timed[0].counters, cores),
         }
 
     def add_checkpoints(self, completed: list[dict[str, Any]]) -> None:

@@ -1,24 +1,24 @@
-"""The runner behind `docker` and `local`."""
+"""The runner behind `docker`, `kubernetes` and `local`."""
 
 import operator
-import shutil
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from flink_config.errors import InputError
 from flink_config.options import validate
-from flink_config.sizes import GIB, human_size
+from flink_config.sizes import GIB
 from objectives.engine import engine_errors
-from objectives.errors import MachineError
+from objectives.errors import NoRoomBeside
+from objectives.hardware import this_hardware
 from objectives.job import Job
 from objectives.measurement import Measurement
 from objectives.miniature import shrunk
-from objectives.real.launch import Launcher, Purpose
+from objectives.real.launch import Purpose
 from objectives.real.measuring import Measuring
 from objectives.real.running_job import RunningJob
+from objectives.real.site import Site
 from objectives.real.soak import soak
 from objectives.real.state.cache import BuiltState, StateCache
 from objectives.real.state.eviction import state_limit_bytes
@@ -29,36 +29,24 @@ from objectives.runner import PhaseListener, ProgressListener
 from objectives.schedule import DISK_A_STATE_BYTE
 from objectives.workloads import SqlWorkload
 from objectives.workloads.ttl import options_with_ttl, workload_with_ttl
-from search_spaces.container import Container
 
 _BESIDE_A_TASKMANAGER_BYTES = GIB  # its JobManager, and a part of the tuner
 
 
-@dataclass(frozen=True)
-class Site:
-    """Where a job's trials run: on which Flink, how that is started, and the largest container that fits."""
-
-    identity: str
-    launcher: Launcher
-    cpus: int
-    memory_bytes: int
-
-    def require_room(self, wanted: Container) -> None:
-        if wanted.cpus > self.cpus or wanted.memory_bytes > self.memory_bytes:
-            raise MachineError(
-                f"The container needs {wanted.cpus:g} CPUs and {human_size(wanted.memory_bytes)}, and this machine has"
-                f" {self.cpus} and {human_size(self.memory_bytes)}. Use a larger machine, or a smaller container."
-            )
-
-
 class RealRunner:
-    def __init__(self, site_for: Callable[[Job], Site], home: Path, on_phase: PhaseListener) -> None:
-        self.site_for, self._home, self._on_phase = site_for, home, on_phase
+    def __init__(self, site_for: Callable[[Job], Site], on_phase: PhaseListener) -> None:
+        self.site_for, self._on_phase = site_for, on_phase
         self.on_progress: ProgressListener = lambda _: None  # of a state's build
         state_limit_bytes()  # a bad limit is told now, not at the first trial
 
     def identity(self, job: Job) -> str:
         return self.site_for(job).identity
+
+    def hardware(self) -> str:
+        return this_hardware()
+
+    def close(self) -> None:
+        """Built state stays for later runs."""
 
     def run(self, request: TrialRequest) -> Measurement:
         self._check(request)
@@ -71,8 +59,14 @@ class RealRunner:
         requests = (first, second)
         for request in requests:
             self._check(request)
-        if not self._can_take_turns(*requests):
+        with self.site_for(first.job).one_machine():
+            if self._can_take_turns(*requests):
+                with suppress(NoRoomBeside):
+                    return self._in_turns(*requests)
             return self.run(first), self.run(second)
+
+    def _in_turns(self, first: TrialRequest, second: TrialRequest) -> tuple[Measurement, Measurement]:
+        requests = (first, second)
         with ExitStack() as both:
             restoring = [both.enter_context(self.restoring(request, "pair")) for request in requests]
             sides = [(self._trial(each, *side), side[0]) for each, side in zip(requests, restoring, strict=True)]
@@ -89,12 +83,10 @@ class RealRunner:
         job = requests[0].job
         memory_bytes = sum(each.job_as_run().container.memory_bytes + _BESIDE_A_TASKMANAGER_BYTES for each in requests)
         disk_bytes = len(requests) * DISK_A_STATE_BYTE * job.workload.profile.state_bytes
-        self._home.mkdir(parents=True, exist_ok=True)
         return (
             isinstance(job.workload, SqlWorkload)
             and all((each.kind, each.scale) == ("trial", 1) for each in requests)
-            and memory_bytes <= self.site_for(job).memory_bytes
-            and disk_bytes <= shutil.disk_usage(self._home).free
+            and self.site_for(job).may_hold(memory_bytes, disk_bytes)
         )
 
     def _trial(self, request: TrialRequest, running: RunningJob, state: BuiltState) -> Run:
@@ -109,7 +101,7 @@ class RealRunner:
 
     def states(self, job: Job) -> StateCache:
         site = self.site_for(job)
-        return StateCache(self._home / "state", site.launcher, site.identity, self._on_phase, self.on_progress)
+        return StateCache(site.state_folder(), site.launcher, site.identity, self._on_phase, self.on_progress)
 
     @contextmanager
     def restoring(self, request: TrialRequest, purpose: Purpose = "trial") -> Iterator[tuple[RunningJob, BuiltState]]:
@@ -123,7 +115,7 @@ class RealRunner:
                 workload = replace(workload, build_events=state.record.events)
             launched = replace(request.job_as_run(), workload=workload)
             in_force = options_with_ttl(in_force, longer)
-            with self.site_for(job).launcher.launch(launched, in_force, state.folder, purpose=purpose) as running:
+            with self.site_for(job).launcher.launch(launched, in_force, state.savepoint, purpose=purpose) as running:
                 yield running, state
 
 

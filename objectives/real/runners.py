@@ -23,7 +23,8 @@ from objectives.real.clusters.docker import DockerCluster, remove_homeless_trial
 from objectives.real.clusters.local import LocalCluster
 from objectives.real.clusters.scratch import sweep
 from objectives.real.launch import Launcher
-from objectives.real.runner import RealRunner, Site
+from objectives.real.runner import RealRunner
+from objectives.real.site import Site, ThisMachine
 from objectives.runner import PhaseListener
 from objectives.workloads import ProgramWorkload
 
@@ -53,9 +54,9 @@ def docker_runner(job: Job, home: Path, on_phase: PhaseListener, deadline_s: flo
                 raise MachineError(f"The engine has no image {tag}. Run: {step}") from None
         network = job.workload.network if isinstance(job.workload, ProgramWorkload) else None
         launcher = Launcher(partial(DockerCluster, client, image_id, network=network), home / "scratch", deadline_s)
-        return Site(image_id, launcher, engine["NCPU"], engine["MemTotal"])
+        return ThisMachine(image_id, launcher, home, engine["NCPU"], engine["MemTotal"])
 
-    return _checked(RealRunner(site_for, home, on_phase), job)
+    return _checked(RealRunner(site_for, on_phase), job)
 
 
 def local_runner(job: Job, home: Path, on_phase: PhaseListener, deadline_s: float = math.inf) -> RealRunner:
@@ -76,9 +77,9 @@ def local_runner(job: Job, home: Path, on_phase: PhaseListener, deadline_s: floa
     def site_for(job: Job) -> Site:
         # A pod is sized for today's limit, so a trial under a higher one would be ended at the pod's.
         most_bytes = min(job.container.memory_bytes, memory_bytes) if limit else memory_bytes
-        return Site(identity, launcher, cpus, most_bytes)
+        return ThisMachine(identity, launcher, home, cpus, most_bytes)
 
-    return _checked(RealRunner(site_for, home, on_phase), job)
+    return _checked(RealRunner(site_for, on_phase), job)
 
 
 def _checked(runner: RealRunner, job: Job) -> RealRunner:

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
@@ -10,7 +11,7 @@ from flink_config.sizes import MIB
 from objectives.errors import MachineError, OutOfTime, TrialFaultError
 from objectives.measurement import OUT_OF_MEMORY
 from objectives.real.clusters.base import Cluster
-from objectives.real.clusters.exchange import Exchange
+from objectives.real.clusters.exchange import ANSWER, GC_LOG
 from objectives.real.clusters.sampling import Sampling
 from objectives.real.counters import Counters
 from objectives.real.endings import CHECKPOINTS_FAILED, DISK_FILLED, NO_SPACE, TrialEnded, explain_exit
@@ -28,9 +29,10 @@ _ENDED = {"FAILED", "FAILING", "CANCELED", "FINISHED", "SUSPENDED"}
 
 class RunningJob:
     def __init__(
-        self, cluster: Cluster, exchange: Exchange, sampling: Sampling, secrets: frozenset[str], deadline_s: float
+        self, cluster: Cluster, folder: Path, sampling: Sampling, secrets: frozenset[str], deadline_s: float
     ) -> None:
-        self.cluster, self.exchange, self.sampling = cluster, exchange, sampling
+        self.cluster, self.exchange, self.sampling = cluster, cluster.exchange, sampling
+        self.folder = folder  # on this machine, for as long as the job runs
         self._secrets, self._deadline_s = secrets, deadline_s
         self._checked = 0.0
         self._silent_since: float | None = None
@@ -48,6 +50,9 @@ class RunningJob:
             self._frozen_s += time.monotonic() - self._frozen_since
             self.sampling.paused, self._frozen_since = False, None
             self.cluster.freeze(frozen=False)
+
+    def gc_log(self) -> str:
+        return self.exchange.read(GC_LOG).decode()
 
     def clock_s(self) -> float:
         """A clock that stands still while the TaskManager is frozen."""
@@ -137,9 +142,16 @@ class RunningJob:
         self._questions += 1
         self.exchange.write("question", f"{self._questions}\n")
         ending = f"\n{self._questions}\n".encode()
-        if not self.wait(lambda: self.exchange.answer.read_bytes().endswith(ending), _ANSWER_LIMIT_S, 0.01):
+        answer = b""
+
+        def answered() -> bool:
+            nonlocal answer
+            answer = self.exchange.read(ANSWER)
+            return answer.endswith(ending)
+
+        if not self.wait(answered, _ANSWER_LIMIT_S, 0.01):
             raise TrialFaultError("The TaskManager did not report its counters.")
-        return Counters.parse(self.exchange.answer.read_text("utf-8").split("\n")[:-2])
+        return Counters.parse(answer.decode().split("\n")[:-2])
 
     def metrics(self, wanted: Callable[[str], object]) -> dict[str, float]:
         """Task and operator metrics, as `vertex/metric`. They may be a moment old."""

@@ -94,10 +94,10 @@ def _restart(running: RunningJob, checkpoints: Checkpoints) -> float | None:
         checkpoints.trigger()
         checkpoints.await_triggered()
     restores, failures = checkpoints.count("restored"), checkpoints.count("failed")
-    flag = running.exchange.write(_FAIL_FLAG, "")
+    running.exchange.write(_FAIL_FLAG, "")
     checkpoints.trigger_doomed()
     running.wait(lambda: checkpoints.count("failed") > failures, 2 * checkpoints.interval_s + 10)
-    flag.unlink()
+    running.exchange.remove(_FAIL_FLAG)
     failed_s = time.time()
     if not running.wait(running.failures, 10, 0.2):
         return None

@@ -1,6 +1,5 @@
 """One trial on real Flink, from a launched job to its Measurement."""
 
-import time
 from collections.abc import Callable, Generator, Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
@@ -25,7 +24,7 @@ Run = Generator[str, None, Measurement]
 class Trial:
     def __init__(self, job: Job, options: Mapping[str, str], running: RunningJob, on_phase: PhaseListener) -> None:
         self.job, self.options, self.running, self._on_phase = job, options, running, on_phase
-        self._entered: dict[str, tuple[float, float]] = {}  # by the wall clock, and by the job's own
+        self._entered: dict[str, tuple[float, float]] = {}  # by Flink's clock, and without the time frozen
         self.figures: dict[str, Any] = {}
         self.enter("start")  # not in `run`, which for the second side of a pair begins much later
 
@@ -50,7 +49,7 @@ class Trial:
 
     def enter(self, phase: str) -> None:
         if phase not in self._entered:
-            self._entered[phase] = time.time(), self.running.clock_s()
+            self._entered[phase] = self.running.exchange.now_s(), self.running.clock_s()
             self._on_phase(phase)
 
     def _at_the_limit(self) -> bool:
@@ -65,7 +64,7 @@ class Trial:
         times = [*(own_s for _, own_s in self._entered.values()), self.running.clock_s()]
         # That is the window, unless the trial has none or ended before it.
         last_s, last_own_s = max(self._entered.values())
-        log = self.running.exchange.gc_log.read_text("utf-8")
+        log = self.running.gc_log()
         return Measurement(
             source="measured",
             outcome=outcome,
@@ -75,6 +74,6 @@ class Trial:
             machine_speed=sampling.speed(self._entered.get("burst", (last_s,))[0]),
             phases_s={phase: round(times[n + 1] - times[n], 1) for n, phase in enumerate(self._entered)},
             **memory,
-            **asdict(read_gc_log(log, last_s, time.time(), times[-1] - last_own_s)),
+            **asdict(read_gc_log(log, last_s, self.running.exchange.now_s(), times[-1] - last_own_s)),
             **self.figures,
         )

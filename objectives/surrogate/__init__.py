@@ -10,6 +10,7 @@ from flink_config.options import effective, validate
 from flink_config.secrets import quoted
 from objectives.canonical import digest
 from objectives.fingerprint import describe_profile
+from objectives.hardware import this_hardware
 from objectives.job import Job
 from objectives.measurement import DEATHS, Measurement, Outcome
 from objectives.request import TrialRequest
@@ -43,6 +44,12 @@ class SurrogateRunner:
     def identity(self, job: Job) -> str:
         constants = json.loads(FITTED.read_text("utf-8"))
         return digest({"constants": constants, "profile": describe_profile(job.workload.profile)})
+
+    def hardware(self) -> str:
+        return this_hardware()
+
+    def close(self) -> None:
+        """It keeps nothing."""
 
     def run(self, request: TrialRequest) -> Measurement:
         job = request.job

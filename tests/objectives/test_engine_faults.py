@@ -8,6 +8,7 @@ import pytest
 from docker.errors import APIError
 
 from objectives.real.clusters.docker import DockerCluster
+from objectives.real.clusters.exchange import ExchangeFolder
 from objectives.real.clusters.rest_tunnel import RestTunnel
 from objectives.real.clusters.scratch import EXCHANGE, HAS_CONTAINERS, owned_folder
 
@@ -30,7 +31,7 @@ def slow_engine(monkeypatch):
 def end_a_trial(client, scratch):
     with owned_folder(scratch) as folder:
         (folder / HAS_CONTAINERS).touch()
-        DockerCluster(client, "image", folder / EXCHANGE, None).close()
+        DockerCluster(client, "image", ExchangeFolder(folder / EXCHANGE), None).close()
     return folder
 
 
@@ -45,7 +46,7 @@ def test_one_that_outlasts_all_tries_is_left_to_the_next_trials(slow_engine, tmp
     left = end_a_trial(client, tmp_path / "scratch")
     for _ in range(2):
         with owned_folder(tmp_path / "scratch") as folder:
-            assert DockerCluster(client, "image", folder / EXCHANGE, None).start([], [])
+            assert DockerCluster(client, "image", ExchangeFolder(folder / EXCHANGE), None).start([], [])
             there.append((left.exists(), folder.exists()))
     assert there == [(True, True), (False, True)]
 

@@ -11,7 +11,7 @@ from flink_config.keys import COMPRESSION, ROCKSDB
 from objectives.errors import MachineError, TrialFaultError
 from objectives.measurement import MemorySample
 from objectives.real.clusters.cgroup import split_usage
-from objectives.real.clusters.exchange import Exchange
+from objectives.real.clusters.exchange import PROBE, ExchangeFolder
 from objectives.real.endings import explain_exit
 from objectives.real.phases.paced_input import PacedInput, Segment
 from objectives.real.readings.gc_log import GcFigures, read_gc_log
@@ -45,14 +45,14 @@ def test_throughput_counts_each_position_once():
 
 
 def test_half_a_line_from_the_job_waits_for_the_rest(tmp_path):
-    exchange = Exchange(tmp_path / "exchange")
+    exchange = ExchangeFolder(tmp_path / "exchange")
     paced = PacedInput(exchange, 700)
-    exchange.probe.write_text("source a\nsource b\n")
+    exchange.write(PROBE, "source a\nsource b\n")
     segment = paced.offer(1000, 2)
     assert (segment.first, segment.last, segment.stride, segment.sources) == (700, 2700, 10, 2)
-    exchange.probe.write_text("source a\nsource b\n710 5000 3\n720 50")
+    exchange.write(PROBE, "source a\nsource b\n710 5000 3\n720 50")
     assert paced.follow().arrivals == [(710, 5.0)]
-    exchange.probe.write_text("source a\nsource b\n710 5000 3\n720 5010 8\n")
+    exchange.write(PROBE, "source a\nsource b\n710 5000 3\n720 5010 8\n")
     assert (paced.follow().arrivals[1:], paced.output_rows) == ([(720, 5.01)], 8)
 
 

@@ -17,8 +17,9 @@ from flink_config.sizes import GIB, MIB
 from objectives.errors import MachineError
 from objectives.job import Job, Timing
 from objectives.measurement import ContainerSize, MemorySample
-from objectives.real.runner import RealRunner, Site
+from objectives.real.runner import RealRunner
 from objectives.real.runners import docker_runner
+from objectives.real.site import ThisMachine
 from objectives.real.state.cache import state_name
 from objectives.request import TrialRequest
 from objectives.requirements import Requirements
@@ -157,7 +158,7 @@ def test_a_soak_cannot_be_predicted():
 def flink(tmp_path, monkeypatch):
     """A RealRunner whose Flink is a mock. It notes what was launched, and how that was measured."""
     seen = Mock()
-    running = Mock(**{"exchange.gc_log.read_text.return_value": "", "sampling.speed.return_value": 1})
+    running = Mock(**{"gc_log.return_value": "", "exchange.now_s.return_value": 0, "sampling.speed.return_value": 1})
     running.clock_s.return_value = 0
     running.sampling.memory = [MemorySample(0, GIB, None)]
 
@@ -169,7 +170,7 @@ def flink(tmp_path, monkeypatch):
     seen.soak.return_value = seen.Measuring.return_value.steps.return_value = ()
     for name in ("Measuring", "soak"):
         monkeypatch.setattr(f"objectives.real.runner.{name}", getattr(seen, name))
-    seen.runner = RealRunner(lambda _: Site("flink", Mock(launch=launch), 2, 4 * GIB), tmp_path, Mock())
+    seen.runner = RealRunner(lambda _: ThisMachine("flink", Mock(launch=launch), tmp_path, 2, 4 * GIB), Mock())
     seen.runner.states = MagicMock()
     state = Mock(age_s=0, size_bytes=1, record=Mock(events=1, note=None))
     seen.runner.states().state_for().__enter__.return_value = state

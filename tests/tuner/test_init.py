@@ -13,7 +13,7 @@ from flink_config.files import read_config
 from flink_config.memory import split_memory
 from flink_config.sizes import GIB, MIB
 from objectives.errors import MachineError
-from objectives.real.clusters.exchange import Exchange
+from objectives.real.clusters.exchange import ExchangeFolder
 from objectives.real.endings import explain_exit
 from objectives.real.launch.staging import stage
 from search_spaces.container import Container
@@ -231,7 +231,7 @@ def test_arguments_give_the_same_digest_wherever_they_are_written(experiment, tm
 def test_an_error_of_flink_shows_no_argument_nor_a_part_of_one(cli, tmp_path, monkeypatch, quoted):
     monkeypatch.setattr("objectives.real.launch.staging.helper_jar", lambda: Path(__file__))
     workload = made_by(cli("init", deployment(tmp_path, args=ARGUMENTS), "--json")).job.workload
-    secrets = stage(workload, Exchange(tmp_path / "exchange"), "/exchange").secrets
+    secrets = stage(workload, ExchangeFolder(tmp_path / "exchange"), "/exchange").secrets
     message = str(explain_exit(f"java.lang.IllegalArgumentException: --dsn cannot be <{quoted}>", secrets))
     assert "IllegalArgumentException: --dsn cannot be" in message and "orchid" not in message.lower()
 

@@ -12,7 +12,8 @@ from flink_config.files import read_config
 from flink_config.sizes import GIB, MIB
 from objectives.errors import MachineError
 from objectives.measurement import MemorySample
-from objectives.real.runner import RealRunner, Site
+from objectives.real.runner import RealRunner
+from objectives.real.site import ThisMachine
 from objectives.request import TrialRequest
 from objectives.surrogate import SurrogateRunner
 from tuner.records.fingerprint import describe_study
@@ -57,7 +58,7 @@ def test_headroom_counts_from_the_limit_that_production_would_have(experiment, t
 
 def test_a_real_trial_is_launched_and_judged_under_its_own_limit(experiment, tmp_path, monkeypatch):
     job, launched = experiment(JOB + "require: {headroom: 300m}").job, []
-    running = Mock(**{"exchange.gc_log.read_text.return_value": "", "sampling.speed.return_value": 1})
+    running = Mock(**{"gc_log.return_value": "", "exchange.now_s.return_value": 0, "sampling.speed.return_value": 1})
     running.sampling.memory = [MemorySample(0, 1400 * MIB, None)]
 
     @contextmanager
@@ -67,7 +68,7 @@ def test_a_real_trial_is_launched_and_judged_under_its_own_limit(experiment, tmp
 
     running.clock_s.return_value = 0
     monkeypatch.setattr("objectives.real.runner.Measuring", lambda *_: Mock(steps=tuple))
-    runner = RealRunner(lambda _: Site("", Mock(launch=launch), 2, 4 * GIB), tmp_path, Mock())
+    runner = RealRunner(lambda _: ThisMachine("", Mock(launch=launch), tmp_path, 2, 4 * GIB), Mock())
     runner.states = MagicMock()
     runner.states().state_for().__enter__.return_value = Mock(age_s=0, size_bytes=1, record=Mock(events=1, note=None))
 

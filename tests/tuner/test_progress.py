@@ -76,7 +76,7 @@ def test_a_terminal_shows_it_in_the_bar(capfd, monkeypatch):
 
 
 def test_the_build_tells_its_progress_to_the_runs_listener(experiment, tmp_path, monkeypatch):
-    monkeypatch.setattr("tuner.study.runners.docker_runner", lambda *_: RealRunner(Mock(), tmp_path, print))
+    monkeypatch.setattr("tuner.study.runners.docker_runner", lambda *_: RealRunner(Mock(), print))
     shares, job = [], experiment("name: x\nworkload: deduplication").job
     make_runner("docker", job, tmp_path, print, on_progress=shares.append).states(job).on_progress(0.5)
     assert shares == [0.5]

@@ -38,8 +38,7 @@ def printed(tmp_path, monkeypatch):
     with tarfile.open(RELEASED / "home-0.1.0.tar.xz") as archive:
         archive.extraction_filter = getattr(tarfile, "data_filter", None)
         archive.extractall(tmp_path)
-    for module in ("tuner.study.worker", "tuner.study.confirming"):
-        monkeypatch.setattr(f"{module}.hardware", lambda: "Example CPU, 4 cores, 16 GiB")
+    monkeypatch.setattr("objectives.surrogate.this_hardware", lambda: "Example CPU, 4 cores, 16 GiB")
     return json.loads((tmp_path / "printed.json").read_text("utf-8"))
 
 

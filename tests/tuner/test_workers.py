@@ -106,7 +106,7 @@ def test_a_run_whose_confirmation_was_taken_over_says_so_and_leaves_it(
 def test_unlike_hardware_is_not_mixed(cli, job_file, scripted, no_mlflow, monkeypatch):
     scripted(figures(100), figures(90), figures(95))
     cli("run", job_file(), "--trials", 3)
-    monkeypatch.setattr("tuner.study.worker.hardware", lambda: "a faster kind")
+    monkeypatch.setattr("objectives.surrogate.this_hardware", lambda: "a faster kind")
     scripted(figures(20), figures(30))
     done = cli("run", job_file(), "--trials", 5, "--json")
     assert [m["is_baseline"] for m in done.json["trials"]] == [True, False, False, True, False]

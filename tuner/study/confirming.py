@@ -13,7 +13,7 @@ from tuner.records.setting import Setting
 from tuner.search.finalists import standing_finalist
 from tuner.study.answers import standing_of
 from tuner.study.estimate import durations_s
-from tuner.study.machine import hardware, host
+from tuner.study.machine import host
 from tuner.study.rerunning import Reruns, TooSlow
 from tuner.study.retrying import unbroken
 from tuner.study.shortlist import finalists_of, known_deaths, probe, to_probe
@@ -48,7 +48,7 @@ def _run(study: Study, plan: ConfirmSection) -> None:
     finished = [each for each in stored if each.finished_s]
     # Half a confirmation holds only where the other half runs alike.
     begun = (
-        e for e in stored if not e.finished_s and e.hardware == hardware() and e.follows(plan, study.context.prefer)
+        e for e in stored if not e.finished_s and e.hardware == study.hardware and e.follows(plan, study.context.prefer)
     )
     confirmation = next(begun, None) or _new_confirmation(study, plan)
     confirmation.worker = host()
@@ -84,7 +84,7 @@ def _run(study: Study, plan: ConfirmSection) -> None:
             machine_speed.comparable(entries)[0],
         ),
         job.require,
-        machine_speed.usual_speed(entries, study.context.pace.machine_speed, hardware()),
+        machine_speed.usual_speed(entries, study.context.pace.machine_speed, study.hardware),
         known_deaths(study),
     )
     Reruns(terms, pair, soak, save, study.listener.notice).finish(confirmation)
@@ -113,7 +113,7 @@ def _new_confirmation(study: Study, plan: ConfirmSection) -> Confirmation:
         interval_s=plan.interval,
         seed=study.seed + len(entries),
         worker=host(),
-        hardware=hardware(),
+        hardware=study.runner.hardware(),
         lacks=_lacks(study.context),
         finalists=finalists,
         to_probe=to_probe(study, finalists),

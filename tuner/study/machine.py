@@ -1,36 +1,23 @@
 """The machine on which this worker runs its trials."""
 
 import os
-import platform
-import re
 import socket
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cache
 from pathlib import Path
 
 import psutil
 
-from flink_config.sizes import GIB
 from objectives.locks import locked, read_if_held
 
 MACHINE_LOCK = "FLINK_TUNER_MACHINE_LOCK"
 _HOLDER = "holder-"
-_CPU_INFO = Path("/proc/cpuinfo")
 
 
 def host() -> str:
     return socket.gethostname()
-
-
-@cache
-def hardware() -> str:
-    """Trials compare only where this is the same."""
-    named = re.search(r"(?m)^model name\s*: (.+)$", _CPU_INFO.read_text("utf-8")) if _CPU_INFO.exists() else None
-    model = " ".join(named[1].split()) if named else platform.machine()
-    return f"{model}, {os.cpu_count()} cores, {psutil.virtual_memory().total / GIB:.0f} GiB"
 
 
 @contextmanager

@@ -21,6 +21,12 @@ class WatchedRunner:
     def identity(self, job: Job) -> str:
         return self.runner.identity(job)
 
+    def hardware(self) -> str:
+        return self.runner.hardware()
+
+    def close(self) -> None:
+        self.runner.close()
+
     def run(self, request: TrialRequest) -> Measurement:
         self.listener.step(*self._step(request), build_s(request.job))
         m = self.runner.run(request)

@@ -23,7 +23,7 @@ from tuner.storage.catalogue import record_failure
 from tuner.storage.claims import Claim, Claims
 from tuner.storage.study_handle import StudyHandle
 from tuner.study.listener import Listener
-from tuner.study.machine import hardware, host
+from tuner.study.machine import host
 from tuner.study.retrying import attempts, unbroken
 from tuner.study.runners import settle_pace
 from tuner.study.scaling import Miniatures
@@ -44,17 +44,17 @@ class Study:
 
     def __post_init__(self) -> None:
         self.measures = self.runner_name != "surrogate"
-        self._hardware = hardware() if self.measures else None
-        self._miniatures = Miniatures(self.experiment, self.runner, self._hardware, self.listener.notice)
+        self.hardware = self.runner.hardware() if self.measures else None
+        self._miniatures = Miniatures(self.experiment, self.runner, self.hardware, self.listener.notice)
         self._distributions = distributions(self.experiment.space)
         with self.claims.alone("start", lambda: self.listener.notice("Waiting for the worker that starts the study.")):
             self.context = self._current_context()
             self.handle.write("context", self.context)
             self.handle.recover(self._distributions, {claim.token for claim in self.claims.of_others("trial")})
-        others = sorted({each.hardware for each in self.handle.refresh() if each.hardware} - {self._hardware})
+        others = sorted({each.hardware for each in self.handle.refresh() if each.hardware} - {self.hardware})
         if others:
             self.listener.notice(
-                f"This machine ({self._hardware}) is unlike that of earlier trials ({'; '.join(others)})."
+                f"The trials' machine ({self.hardware}) is unlike that of earlier trials ({'; '.join(others)})."
                 " Its trials get a baseline of their own."
             )
 
@@ -106,7 +106,7 @@ class Study:
             entry = None
             if setting:
                 # Each kind of hardware has its own baseline.
-                key = setting.key if setting.params else f"baseline on {self._hardware}"
+                key = setting.key if setting.params else f"baseline on {self.hardware}"
                 with self.claims.claiming("trial", key, setting.params) as claim:
                     pending = self._pending()
                     taken = any(each.key == key for each in pending) or setting.options in (
@@ -128,7 +128,7 @@ class Study:
     def _next(self, proposer: Proposer, pending: Sequence[Claim]) -> Setting | None:
         """None while another worker measures the first baseline."""
         entries = self.handle.entries
-        if machine_speed.needs_baseline(entries, self._hardware) and all(claim.point for claim in pending):
+        if machine_speed.needs_baseline(entries, self.hardware) and all(claim.point for claim in pending):
             return Setting(options=dict(self.experiment.job.baseline))
         if (anchor := self._miniatures.anchor(entries)) and not anchor.twin:
             return Setting.of(anchor.full)
@@ -151,7 +151,7 @@ class Study:
             is_baseline=not setting.params,
             slowed=slowed,
             worker=host() if self.measures else None,
-            hardware=self._hardware,
+            hardware=self.hardware,
             predicted=predicted,
             miniature=scaled[1] if scaled else None,
         )
@@ -159,7 +159,7 @@ class Study:
     def _at_full_size(self, setting: Setting) -> tuple[Measurement, bool]:
         """Also whether a slow or busy machine spoilt it."""
         pace = self.context.pace
-        usual_speed = machine_speed.usual_speed(self.handle.entries, pace.machine_speed, self._hardware)
+        usual_speed = machine_speed.usual_speed(self.handle.entries, pace.machine_speed, self.hardware)
 
         def measure() -> Measurement:
             request = TrialRequest(self.experiment.job, setting.options, pace.rate_eps)

@@ -8,13 +8,14 @@ from functools import cached_property
 from pathlib import Path
 
 from experiments.benchmarks.production.records import CASES, Records, Row, measurement, stored
+from objectives.hardware import this_hardware
 from objectives.measurement import Measurement
 from objectives.request import TrialRequest
 from objectives.runner import Runner, RunnerName
 from tuner.experiment import Experiment, load_experiment
 from tuner.storage.home import home_folder
 from tuner.study import runners
-from tuner.study.machine import hardware, machine_to_itself
+from tuner.study.machine import machine_to_itself
 from tuner.study.retrying import unbroken
 
 Options = Mapping[str, str]
@@ -41,7 +42,7 @@ class Bench:
 
     @property
     def stamp(self) -> Row:
-        return {"runner": self.runner_name, "hardware": hardware(), "at_s": round(time.time())}
+        return {"runner": self.runner_name, "hardware": this_hardware(), "at_s": round(time.time())}
 
     def machine(self) -> AbstractContextManager[None]:
         if self.runner_name == "surrogate":

@@ -42,7 +42,7 @@ def _usage(runner: RealRunner, job: Job, rate_eps: float) -> dict[str, float]:
     with runner.restoring(TrialRequest(job, job.baseline, rate_eps)) as (running, _):
         running.await_deployment()
         running.await_restore(1800)
-        paced = PacedInput(running.exchange, running.exchange.built_position)
+        paced = PacedInput(running.exchange)
         paced.offer(rate_eps, _SAMPLES + 2)
         for _sample in range(_SAMPLES):
             running.sleep(1)

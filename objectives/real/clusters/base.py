@@ -3,16 +3,27 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
+
+from objectives.real.clusters.exchange import Exchange
+from objectives.real.clusters.machine import MachineLoad, this_load, this_speed
 
 Ending = Literal["oom_killed", "exited"]
+
+
+class Kept(NamedTuple):
+    """A savepoint that stays where trials run."""
+
+    address: str  # for Flink to restore it from
+    size_bytes: int
 
 
 class Cluster(ABC):
     """Paths given as `str` are as Flink sees them; a `Path` is on this machine."""
 
-    exchange: str  # the trial's Exchange folder
-    work: str  # RocksDB's files and checkpoints
+    exchange: Exchange
+    exchange_path: str
+    work: str  # checkpoints, and RocksDB's files in a folder under it
     addresses: Mapping[str, str]  # Flink options
 
     @abstractmethod
@@ -64,9 +75,19 @@ class Cluster(ABC):
         """The text of all files under `work` whose name matches."""
 
     @abstractmethod
-    def export(self, folder: str, destination: Path) -> None:
-        """Copies out the files of a flat folder."""
+    def keep(self, savepoint: str, destination: Path) -> Kept | None:
+        """Saves the files of a flat folder for later trials: in `destination`, unless it says where else."""
 
     @abstractmethod
     def close(self) -> None:
         """Removes all that `start` made, however far it got."""
+
+    @property
+    def rocksdb_path(self) -> str:
+        return f"{self.work}/local"
+
+    def machine_speed(self) -> float:
+        return this_speed()
+
+    def machine_load(self) -> MachineLoad:
+        return this_load()

@@ -28,6 +28,8 @@ from docker.types import Mount
 from objectives.errors import MachineError, TrialFaultError
 from objectives.real.clusters.base import Cluster, Ending
 from objectives.real.clusters.cgroup import split_usage
+from objectives.real.clusters.commands import free_disk_answer, free_disk_command, read_command
+from objectives.real.clusters.exchange import ExchangeFolder
 from objectives.real.clusters.rest_tunnel import RestTunnel
 from objectives.real.clusters.scratch import HAS_CONTAINERS, sweep
 from search_spaces.container import Container
@@ -81,7 +83,7 @@ def _removed(remove: Callable[[], object]) -> bool:
 
 
 class DockerCluster(Cluster):
-    exchange = "/flink-tuner"
+    exchange_path = "/flink-tuner"
     # A new volume takes the mode of the folder that it covers, and anyone may write to this one.
     work = "/var/tmp"
     addresses: Mapping[str, str] = {"rest.port": "8081"}
@@ -90,15 +92,15 @@ class DockerCluster(Cluster):
         self,
         client: docker.DockerClient,
         image: str,
-        exchange: Path,
+        exchange: ExchangeFolder,
         limits: Container | None,
         network: str | None = None,
     ) -> None:
         self._client, self._image, self._limits, self._network = client, image, limits, network
         self._name = f"flink-tuner-{uuid.uuid4().hex[:12]}"
-        self._folder = exchange.parent
+        self.exchange, self._folder = exchange, exchange.folder.parent
         self._labels = {_OWNER: f"{socket.gethostname()}:{os.getpid()}", _FOLDER: str(self._folder)}
-        self._mounts = [Mount(self.exchange, str(exchange), "bind"), Mount(self.work, self._name)]
+        self._mounts = [Mount(self.exchange_path, str(exchange.folder), "bind"), Mount(self.work, self._name)]
         self._containers: list[DockerContainer] = []
         self._tunnel: RestTunnel | None = None
         self._started = int(time.time())
@@ -119,7 +121,7 @@ class DockerCluster(Cluster):
         self._client.volumes.create(self._name, labels=self._labels)
         jobmanager = self._run(
             "jobmanager",
-            ["bash", f"{self.exchange}/jobmanager.sh", *job_arguments],
+            ["bash", f"{self.exchange_path}/jobmanager.sh", *job_arguments],
             network_mode=self._network or "none",
             hostname="localhost",
         )
@@ -143,7 +145,7 @@ class DockerCluster(Cluster):
             name=f"{self._name}-{role}",
             labels={**self._labels, "flink-tuner.role": role},
             # A folder of our own, because the image's may hold production's configuration.
-            environment={"FLINK_CONF_DIR": self.exchange, "FLINK_TUNER_EXCHANGE": self.exchange},
+            environment={"FLINK_CONF_DIR": self.exchange_path, "FLINK_TUNER_EXCHANGE": self.exchange_path},
             mounts=self._mounts,
             # The engine's default driver might ship the job's output elsewhere.
             log_config={"type": "json-file", "config": {"max-size": "20m"}},  # type: ignore[arg-type]
@@ -176,9 +178,8 @@ class DockerCluster(Cluster):
 
     def free_disk_bytes(self) -> int | None:
         with suppress(APIError, ValueError):  # the container is not running
-            output: Any = self._containers[0].exec_run(["stat", "-f", "-c", "%a %S", self.work]).output
-            blocks, block_bytes = map(int, output.split())
-            return blocks * block_bytes
+            output: Any = self._containers[0].exec_run(free_disk_command(self.work)).output
+            return free_disk_answer(output)
         return None
 
     def cpu_s(self) -> float | None:
@@ -203,13 +204,12 @@ class DockerCluster(Cluster):
         return b"".join(each.logs(tail=600) for each in self._containers).decode(errors="replace")
 
     def read(self, name_pattern: str) -> str:
-        command = ["find", self.work, "-type", "f", "-name", name_pattern, "-exec", "cat", "{}", "+"]
-        output: Any = self._containers[0].exec_run(command, stderr=False).output
+        output: Any = self._containers[0].exec_run(read_command(self.work, name_pattern), stderr=False).output
         return str(output.decode(errors="replace"))
 
-    def export(self, folder: str, destination: Path) -> None:
+    def keep(self, savepoint: str, destination: Path) -> None:
         with tempfile.TemporaryFile(dir=destination) as spool:
-            spool.writelines(self._containers[0].get_archive(folder)[0])
+            spool.writelines(self._containers[0].get_archive(savepoint)[0])
             spool.seek(0)
             with tarfile.open(fileobj=spool) as archive:
                 for member in archive:

@@ -19,6 +19,7 @@ import requests
 from objectives.distribution import flink_home
 from objectives.real.clusters.base import Cluster, Ending
 from objectives.real.clusters.cgroup import reclaimable_room_bytes
+from objectives.real.clusters.exchange import ExchangeFolder
 from search_spaces.container import Container
 
 _LOG_TAIL_CHARS = 100_000
@@ -31,9 +32,9 @@ def _free_ports(count: int) -> list[int]:
 
 
 class LocalCluster(Cluster):
-    def __init__(self, exchange: Path, limits: Container | None) -> None:
-        self._folder, self._limits = exchange.parent, limits
-        self.exchange, self.work = str(exchange), str(self._folder / "work")
+    def __init__(self, exchange: ExchangeFolder, limits: Container | None) -> None:
+        self.exchange, self._folder, self._limits = exchange, exchange.folder.parent, limits
+        self.exchange_path, self.work = str(exchange.folder), str(self._folder / "work")
         Path(self.work).mkdir()
         rest_port, rpc_port = _free_ports(2)
         self.addresses = {"rest.port": str(rest_port), "jobmanager.rpc.port": str(rpc_port)}
@@ -59,11 +60,11 @@ class LocalCluster(Cluster):
             "LD_PRELOAD": find_library("jemalloc") or "",
             "FLINK_HOME": str(flink_home()),
             "FLINK_LIB_DIR": str(lib),
-            "FLINK_CONF_DIR": self.exchange,
-            "FLINK_TUNER_EXCHANGE": self.exchange,
+            "FLINK_CONF_DIR": self.exchange_path,
+            "FLINK_TUNER_EXCHANGE": self.exchange_path,
             **dict.fromkeys(("HOME", "TMPDIR", "FLINK_LOG_DIR", "FLINK_PID_DIR"), self.work),
         }
-        self._run("jobmanager", [f"{self.exchange}/jobmanager.sh", *job_arguments], environment)
+        self._run("jobmanager", [f"{self.exchange_path}/jobmanager.sh", *job_arguments], environment)
         taskmanager = self._run("taskmanager", [f"{flink_home()}/bin/taskmanager.sh", "start-foreground"], environment)
         if self._limits:
             cores = sorted(os.sched_getaffinity(0))[: math.ceil(self._limits.cpus)]
@@ -141,8 +142,8 @@ class LocalCluster(Cluster):
         files = [Path(folder, name) for folder, _, names in folders for name in names]
         return "".join(file.read_text("utf-8", "replace") for file in files if file.match(name_pattern))
 
-    def export(self, folder: str, destination: Path) -> None:
-        for file in Path(folder).iterdir():
+    def keep(self, savepoint: str, destination: Path) -> None:
+        for file in Path(savepoint).iterdir():
             shutil.move(file, destination)
 
     @staticmethod

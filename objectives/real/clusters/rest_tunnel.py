@@ -6,16 +6,11 @@ from typing import Any
 
 from docker.models.containers import Container
 
+from objectives.real.clusters.commands import REST_REQUEST, rest_answer
+
 _END = b"\n--end of answer--\n"
 _TIMEOUT_S = 20
-# Needs nothing but bash and cat, which every Flink image has.
-_RELAY = r"""
-while read -r method path body; do
-    { printf '%s %s HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\nContent-Length: %s\r\n\r\n%s' \
-        "$method" "$path" "${#body}" "$body" >&3; cat <&3; } 2>/dev/null 3<>/dev/tcp/127.0.0.1/8081
-    printf '\n--end of answer--\n'
-done
-"""
+_RELAY = f"while read -r method path body; do {REST_REQUEST} printf '%s' '{_END.decode()}'; done"
 
 
 class RestTunnel:
@@ -30,14 +25,13 @@ class RestTunnel:
         for _attempt in range(2 if body is None else 1):
             try:
                 self._stream = self._stream or _Stream(self._jobmanager)
-                head, _, content = self._stream.ask(line).partition(b"\r\n\r\n")
+                printed = self._stream.ask(line)
             except OSError as error:  # the engine's errors among them, as when the JobManager has ended
                 self.close()
                 if isinstance(error, TimeoutError):
                     break
             else:
-                is_json = head.startswith(b"HTTP/1.1 20") and content.endswith((b"}", b"]"))
-                return json.loads(content) if is_json else None
+                return rest_answer(printed)
         return None
 
     def close(self) -> None:

@@ -1,10 +1,8 @@
 """Samples the TaskManager's memory and the machine's speed for as long as a trial lives."""
 
-import random
 import statistics
 import threading
 import time
-import zlib
 
 from flink_config.sizes import MIB
 from objectives.measurement import MemorySample
@@ -12,14 +10,6 @@ from objectives.real.clusters.base import Cluster
 
 _PERIOD_S = 0.4
 _LIMIT_STEP_BYTES = 6 * MIB
-_TASK = bytes(random.Random(0).choices(range(64), k=100_000))
-
-
-def machine_speed() -> float:
-    """How many times a CPU second does a fixed task. Waiting for a core does not count, a slower core does."""
-    start = time.thread_time()
-    zlib.compress(_TASK)
-    return 1 / (time.thread_time() - start)
 
 
 class Sampling(threading.Thread):
@@ -46,7 +36,7 @@ class Sampling(threading.Thread):
             self.error = error
 
     def _sample(self) -> None:
-        self._speeds.append((time.time(), machine_speed()))
+        self._speeds.append((self._cluster.exchange.now_s(), self._cluster.machine_speed()))
         if usage := self._cluster.memory():
             self.memory.append(MemorySample(round(time.time() - self.started_s, 1), *usage))
             wanted_bytes = usage[0] + (self.page_cache_bytes or 0)
@@ -59,5 +49,8 @@ class Sampling(threading.Thread):
         self.join(timeout=3)  # it may be waiting for an engine that hangs
 
     def speed(self, since_s: float) -> float:
+        """Since that time on Flink's clock."""
         recent = [speed for at, speed in self._speeds if at >= since_s]
-        return statistics.harmonic_mean(recent or [speed for _, speed in self._speeds] or [machine_speed()])
+        return statistics.harmonic_mean(
+            recent or [speed for _, speed in self._speeds] or [self._cluster.machine_speed()]
+        )

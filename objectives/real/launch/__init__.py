@@ -10,7 +10,7 @@ from typing import Literal
 
 from objectives.job import Job
 from objectives.real.clusters.base import Cluster
-from objectives.real.clusters.exchange import Exchange
+from objectives.real.clusters.exchange import ExchangeFolder
 from objectives.real.clusters.sampling import Sampling
 from objectives.real.clusters.scratch import EXCHANGE, owned_folder
 from objectives.real.endings import explain_exit
@@ -28,7 +28,7 @@ from objectives.workloads import SqlWorkload
 from objectives.workloads.feed import STILL_BUILDING
 from search_spaces.container import Container
 
-ClusterFactory = Callable[[Path, Container | None], Cluster]
+ClusterFactory = Callable[[ExchangeFolder, Container | None], Cluster]
 Purpose = Literal["build", "trial", "pair", "soak"]
 
 
@@ -41,9 +41,12 @@ class Launcher:
 
     @contextmanager
     def launch(
-        self, job: Job, options: Mapping[str, str], savepoint: Path | None, *, purpose: Purpose
+        self, job: Job, options: Mapping[str, str], savepoint: Path | str | None, *, purpose: Purpose
     ) -> Iterator[RunningJob]:
-        """A build has no limits and takes no checkpoints. A soak may restart once, and a pair may be frozen."""
+        """A build has no limits and takes no checkpoints. A soak may restart once, and a pair may be frozen.
+
+        The savepoint is a folder on this machine, or an address that the cluster can read.
+        """
         cleanup = ExitStack()
         try:
             with uninterrupted():
@@ -54,11 +57,11 @@ class Launcher:
                 cleanup.close()
 
     def _start(
-        self, cleanup: ExitStack, job: Job, options: Mapping[str, str], savepoint: Path | None, purpose: Purpose
+        self, cleanup: ExitStack, job: Job, options: Mapping[str, str], savepoint: Path | str | None, purpose: Purpose
     ) -> RunningJob:
-        exchange = Exchange(cleanup.enter_context(owned_folder(self.scratch)) / EXCHANGE)
+        exchange = ExchangeFolder(cleanup.enter_context(owned_folder(self.scratch)) / EXCHANGE)
         exchange.write("schedule", "0 0 0 1 0\n")
-        cluster = self.new_cluster(exchange.folder, None if purpose == "build" else job.container)
+        cluster = self.new_cluster(exchange, None if purpose == "build" else job.container)
         cleanup.callback(cluster.close)
 
         config = cluster_options(job, options, cluster)
@@ -68,17 +71,18 @@ class Launcher:
         if purpose == "pair":
             config |= FREEZING_OPTIONS
         if savepoint:
-            config["execution.state-recovery.path"] = f"file://{cluster.share(savepoint)}"
+            address = savepoint if isinstance(savepoint, str) else f"file://{cluster.share(savepoint)}"
+            config["execution.state-recovery.path"] = address
         # A JSON string is a YAML string too, whatever it holds.
         lines = (f"{key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in config.items())
         exchange.write("config.yaml", "".join(lines))
 
         if isinstance(job.workload, SqlWorkload):
             exchange.write("built", f"{STILL_BUILDING if purpose == 'build' else job.workload.build_events}\n")
-        staged = stage(job.workload, exchange, cluster.exchange)
+        staged = stage(job.workload, exchange, cluster.exchange_path)
         if not cluster.start(staged.jars, staged.arguments):
             raise explain_exit(cluster.logs(), staged.secrets)
         sampling = Sampling(cluster)
         sampling.start()
         cleanup.callback(sampling.stop)
-        return RunningJob(cluster, exchange, sampling, staged.secrets, self.deadline_s)
+        return RunningJob(cluster, exchange.folder.parent, sampling, staged.secrets, self.deadline_s)

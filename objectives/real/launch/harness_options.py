@@ -66,7 +66,7 @@ def cluster_options(job: Job, options: Mapping[str, str], cluster: Cluster) -> d
         "env.java.opts.taskmanager": " ".join(jvm_flags),
         "taskmanager.numberOfTaskSlots": str(job.container.slots),
         "parallelism.default": str(job.container.subtasks),
-        "io.tmp.dirs": cluster.work,
+        "io.tmp.dirs": cluster.rocksdb_path,
         "web.tmpdir": cluster.work,
         "user.artifacts.base-dir": f"{cluster.work}/artifacts",
         "execution.checkpointing.dir": f"file://{cluster.work}/checkpoints",

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from flink_config.secrets import secret_arguments, secret_values
 from objectives.distribution import helper_jar
-from objectives.real.clusters.exchange import Exchange
+from objectives.real.clusters.exchange import ExchangeFolder
 from objectives.workloads import IN_THE_IMAGE, ProgramWorkload, SqlWorkload, Workload
 
 
@@ -17,7 +17,7 @@ class Staged:
     secrets: frozenset[str]
 
 
-def stage(workload: Workload, exchange: Exchange, seen_as: str) -> Staged:
+def stage(workload: Workload, exchange: ExchangeFolder, seen_as: str) -> Staged:
     """`seen_as` is the exchange folder as Flink sees it."""
     jars = [exchange.copy(helper_jar(), "flink-tuner.jar")]
     if isinstance(workload, ProgramWorkload):
@@ -28,14 +28,14 @@ def stage(workload: Workload, exchange: Exchange, seen_as: str) -> Staged:
     return Staged(jars, _sql_arguments(workload, exchange, seen_as), frozenset(secrets))
 
 
-def _sql_arguments(workload: SqlWorkload, exchange: Exchange, seen_as: str) -> list[str]:
+def _sql_arguments(workload: SqlWorkload, exchange: ExchangeFolder, seen_as: str) -> list[str]:
     exchange.write("job.sql", "\0".join(workload.statements))
     for name, feed in workload.feeds.items():
         exchange.write(name, feed.render(name))
     return ["--job-classname", "flinktuner.Submit", f"{seen_as}/job.sql"]
 
 
-def _program_arguments(workload: ProgramWorkload, exchange: Exchange, seen_as: str) -> list[str]:
+def _program_arguments(workload: ProgramWorkload, exchange: ExchangeFolder, seen_as: str) -> list[str]:
     (exchange.folder / "job").mkdir()
     (exchange.folder / "job").chmod(0o755)
 

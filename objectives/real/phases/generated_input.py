@@ -1,7 +1,6 @@
 """The phases of a job on generated input. A checkpoint comes after the events of one interval, however fast."""
 
 import math
-import time
 from typing import Any
 
 import numpy as np
@@ -29,7 +28,8 @@ class GeneratedPhases(Phases):
         self, job: Job, running: RunningJob, checkpoints: Checkpoints, figures: dict[str, Any], request: TrialRequest
     ) -> None:
         super().__init__(job, running, checkpoints, figures)
-        self._request, self._paced = request, PacedInput(running.exchange, running.exchange.built_position)
+        self._request, self._paced = request, PacedInput(running.exchange)
+        self._now_s = running.exchange.now_s
         self._throughput_eps = request.rate_eps or _FIRST_GUESS_EPS  # of the latest unpaced slice
         self._lead_in = request.lead_in
         self._latencies_ms: list[float] = []
@@ -80,10 +80,11 @@ class GeneratedPhases(Phases):
 
         def over() -> bool:
             nonlocal due
-            if due and self._paced.follow().processed >= _CHECKPOINT_AT * events:
+            self._paced.follow()
+            if due and segment.processed >= _CHECKPOINT_AT * events:
                 due = not self.checkpoints.trigger()
             latest_s = segment.arrivals[-1][1] if segment.arrivals else segment.start_s
-            return (self._paced.follow().done and not due) or time.time() - latest_s > _STALL_LIMIT_S
+            return (segment.done and not due) or self._now_s() - latest_s > _STALL_LIMIT_S
 
         self.running.wait(over, limit_s)
         if not segment.done:
@@ -100,18 +101,18 @@ class GeneratedPhases(Phases):
         triggers_s = [segment.start_s + (n + _CHECKPOINT_AT) * interval_s for n in range(intervals)]
 
         def over() -> bool:
-            now = time.time()
+            now = self._now_s()
             if triggers_s and now >= triggers_s[0] and self.checkpoints.trigger():
                 triggers_s[:] = [each for each in triggers_s if each > now]
             return self._paced.follow().done or segment.lag_s(now) > max(10, seconds / 3)
 
         self.running.wait(over, seconds + max(_LEAST_GRACE_S, seconds / 5))
         self._paced.follow()
-        self._latencies_ms += segment.latencies_ms(time.time())
+        self._latencies_ms += segment.latencies_ms(self._now_s())
         median, p99 = np.percentile(self._latencies_ms, [50, 99])
         self.figures |= {"latency_median_ms": float(median), "latency_p99_ms": float(p99)}
         if not segment.done:
-            raise self._fell_behind(segment, f"{segment.lag_s(time.time()):.0f} s behind")
+            raise self._fell_behind(segment, f"{segment.lag_s(self._now_s()):.0f} s behind")
         self.figures.setdefault("output_rows", self._paced.output_rows - rows_before)
         self._end_slice()
 
@@ -120,7 +121,7 @@ class GeneratedPhases(Phases):
         self.checkpoints.await_triggered()
 
     def _fell_behind(self, segment: Segment, how: str) -> TrialEnded:
-        achieved = segment.throughput_eps(segment.start_s, time.time())
+        achieved = segment.throughput_eps(segment.start_s, self._now_s())
         self.figures |= {"capacity_eps": achieved, "capacity_basis": "backlog"}
         wanted = f" of {self._request.rate_eps:,.0f}" if self._request.rate_eps else ""
         return TrialEnded("fell_behind", f"{how}, at {achieved:,.0f}{wanted} events/s")

@@ -5,11 +5,10 @@ it back, so the time from when it was due until it arrives is the latency of the
 """
 
 import math
-import time
 from collections import Counter
 from dataclasses import dataclass, field
 
-from objectives.real.clusters.exchange import Exchange
+from objectives.real.clusters.exchange import PROBE, Exchange
 
 _MARKERS_PER_S = 100
 _UNPACED_STRIDE = 100
@@ -59,16 +58,17 @@ class Segment:
 
 
 class PacedInput:
-    def __init__(self, exchange: Exchange, position: int) -> None:
+    def __init__(self, exchange: Exchange, position: int | None = None) -> None:
+        """Starts at that position of the log, or else where the state's build ended."""
         self._exchange = exchange
         self._offset = 0
         self._sources: set[bytes] = set()  # each reports again after a restart
         self.feeds_read: set[str] = set()
         self.output_rows = 0
-        self.segment = self._schedule(position, 0, 1, math.inf)
+        self.segment = self._schedule(int(exchange.read("built")) if position is None else position, 0, 1, math.inf)
 
     def _schedule(self, first: int, markers: int, stride: int, rate_eps: float) -> Segment:
-        start_ms = round(1000 * (time.time() + _NOTICE_S))
+        start_ms = round(1000 * (self._exchange.now_s() + self._exchange.delay_s + _NOTICE_S))
         last = first + markers * stride
         self._exchange.write("schedule", f"{start_ms} {first} {last} {stride} {1000 / rate_eps!r}\n")
         self.segment = Segment(start_ms / 1000, first, last, stride, rate_eps, max(1, len(self._sources)))
@@ -93,9 +93,7 @@ class PacedInput:
 
     def follow(self) -> Segment:
         """Takes in what the job has reported."""
-        with self._exchange.probe.open("rb") as probe:
-            probe.seek(self._offset)
-            whole_lines, end, _ = probe.read().rpartition(b"\n")
+        whole_lines, end, _ = self._exchange.read(PROBE, self._offset).rpartition(b"\n")
         self._offset += len(whole_lines) + len(end)
         for line in whole_lines.splitlines():
             if line.startswith(b"source "):

@@ -7,8 +7,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
-import psutil
-
+from objectives.real.clusters.machine import MachineLoad
 from objectives.real.counters import Counters
 from search_spaces.container import Container
 
@@ -27,11 +26,8 @@ class Clocks(NamedTuple):
     disk_bytes: float = 0.0
 
     @classmethod
-    def read(cls, cpu_s: float | None) -> "Clocks":
-        times, disks = psutil.cpu_times()._asdict(), psutil.disk_io_counters()
-        busy_s = sum(times.get(kind, 0) for kind in ("user", "nice", "system", "irq", "softirq", "steal"))
-        disk_bytes = disks.read_bytes + disks.write_bytes if disks else 0
-        return cls(time.monotonic(), cpu_s or 0, busy_s, times.get("iowait", 0), disk_bytes)
+    def of(cls, cpu_s: float | None, machine: MachineLoad) -> "Clocks":
+        return cls(time.monotonic(), cpu_s or 0, machine.busy_s, machine.io_wait_s, machine.disk_bytes)
 
     def plus(self, later: "Clocks", earlier: "Clocks") -> "Clocks":
         return Clocks(*(own + max(0, new - old) for own, new, old in zip(self, later, earlier, strict=True)))

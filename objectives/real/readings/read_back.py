@@ -71,7 +71,7 @@ def _require_our_jvm(running: RunningJob, split: MemorySplit, collector: str) ->
     reported = running.ask("/taskmanagers")["taskmanagers"][0]["memoryConfiguration"]
     if split != MemorySplit(**{ours: reported[theirs] for ours, theirs in _SPLIT_FIELDS.items()}):
         raise TrialFaultError("The TaskManager's memory split is not the one asked for. Does the image change it?")
-    used = read_gc_log(running.exchange.gc_log.read_text("utf-8"), 0, 0).collector
+    used = read_gc_log(running.gc_log(), 0, 0).collector
     if used not in (None, collector):
         raise TrialFaultError(f"The TaskManager runs the {used} collector, not {collector}. Does the image set one?")
 

@@ -20,6 +20,7 @@ from objectives.errors import TrialFaultError
 from objectives.fingerprint import state_fingerprint
 from objectives.job import Job
 from objectives.locks import locked
+from objectives.real.clusters.base import Kept
 from objectives.real.endings import TrialEnded
 from objectives.real.launch import Launcher
 from objectives.real.readings.operators import KEY_COUNT_OPTION
@@ -42,6 +43,7 @@ _BUILD_OPTIONS = {
 class BuildRecord(BaseModel):
     events: int  # the position in the log at which trials go on
     note: str | None
+    kept: Kept | None = None  # where the savepoint is, if not beside this record
 
 
 @dataclass(frozen=True)
@@ -50,11 +52,15 @@ class BuiltState:
 
     @property
     def age_s(self) -> float:
-        return max(0.0, time.time() - (self.folder / "_metadata").stat().st_mtime)
+        return max(0.0, time.time() - (self.folder / _RECORD).stat().st_mtime)
 
     @property
     def size_bytes(self) -> int:
-        return folder_bytes(self.folder)
+        return self.record.kept.size_bytes if self.record.kept else folder_bytes(self.folder)
+
+    @property
+    def savepoint(self) -> Path | str:
+        return self.record.kept.address if self.record.kept else self.folder
 
     @cached_property
     def record(self) -> BuildRecord:
@@ -88,7 +94,7 @@ class StateCache:
             with locked(state.folder.with_suffix(".building")):
                 if not state.folder.exists():
                     self._on_phase("building state")
-                    memory = _build_memory(job, roomy=self._launcher.roomy)
+                    memory = build_memory(job, roomy=self._launcher.roomy)
                     self._build(job, _shaping(options) | _BUILD_OPTIONS | memory, state.folder)
             os.utime(state.folder)
             evict(self._folder, self._limit_bytes)
@@ -106,10 +112,10 @@ class StateCache:
                 else:
                     running.sleep(job.workload.prefill_s)
                     filled = Filled(take_savepoint(running))
-                draft = running.exchange.folder.with_name("savepoint")
+                draft = running.folder / "savepoint"
                 draft.mkdir()
-                running.cluster.export(filled.savepoint, draft)
-                record = BuildRecord(events=filled.events, note=filled.note)
+                kept = running.cluster.keep(filled.savepoint, draft)
+                record = BuildRecord(events=filled.events, note=filled.note, kept=kept)
                 (draft / _RECORD).write_text(record.model_dump_json(), encoding="utf-8")
                 for path in (draft, *draft.iterdir()):
                     path.chmod(0o755)
@@ -118,7 +124,7 @@ class StateCache:
             raise TrialFaultError(f"The state could not be built: {ended.detail}.") from ended
 
 
-def _build_memory(job: Job, *, roomy: bool) -> dict[str, str]:
+def build_memory(job: Job, *, roomy: bool) -> dict[str, str]:
     # The job's own code may need the heap and direct memory that it has today.
     split, least = split_memory(job.baseline), (768 if roomy else 96) * MIB
     sizes = {
