@@ -1,15 +1,25 @@
 """The one interface behind which the surrogate and real Flink stand."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from objectives.job import Job
 from objectives.measurement import Measurement
 from objectives.request import TrialRequest
 
-RunnerName = Literal["docker", "local", "surrogate"]
+RunnerName = Literal["docker", "kubernetes", "local", "surrogate"]
 PhaseListener = Callable[[str], None]
 ProgressListener = Callable[[float], None]  # takes the share of the current phase that is done
+
+
+@dataclass(frozen=True)
+class KubernetesTarget:
+    """Where the kubernetes runner puts its pods. None stands for the kubeconfig's."""
+
+    context: str | None = None
+    namespace: str | None = None
+    wait_s: float = 300.0  # for a node, which an autoscaler may have to start
 
 
 class Runner(Protocol):
@@ -33,5 +43,8 @@ class Runner(Protocol):
     def run_pair(self, first: TrialRequest, second: TrialRequest) -> tuple[Measurement, Measurement]:
         """Two trials of one job, each on a fresh start, that meet the machine in as like a state as can be had."""
 
+    def another(self) -> "Runner":
+        """One whose trials run at the same time, on other machines of the same kind. Only `kubernetes` has that."""
+
     def close(self) -> None:
-        """Removes what it has kept between trials only for this run."""
+        """Removes what it has kept between trials only for this run. From another thread, it ends the trial under way."""

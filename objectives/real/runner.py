@@ -45,6 +45,9 @@ class RealRunner:
     def hardware(self) -> str:
         return this_hardware()
 
+    def another(self) -> "RealRunner":
+        raise NotImplementedError("two trials on one machine would disturb each other")
+
     def close(self) -> None:
         """Built state stays for later runs."""
 

@@ -48,6 +48,9 @@ class SurrogateRunner:
     def hardware(self) -> str:
         return this_hardware()
 
+    def another(self) -> "SurrogateRunner":
+        return self
+
     def close(self) -> None:
         """It keeps nothing."""
 

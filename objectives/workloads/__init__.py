@@ -74,3 +74,8 @@ class ProgramWorkload:
 
 
 Workload = SqlWorkload | ProgramWorkload
+
+
+def has_own_code(workload: Workload) -> bool:
+    """A jar or a PyFlink script can reach whatever its code names. The tables of a SQL script are all replaced."""
+    return isinstance(workload, ProgramWorkload) or bool(workload.jars)

@@ -24,6 +24,10 @@ class WatchedRunner:
     def hardware(self) -> str:
         return self.runner.hardware()
 
+    def another(self) -> Runner:
+        """It is not watched, because a listener follows one trial at a time."""
+        return self.runner.another()
+
     def close(self) -> None:
         self.runner.close()
 

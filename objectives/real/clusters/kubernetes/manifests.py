@@ -1,0 +1,203 @@
+"""The pods and network policies that the runner creates."""
+
+import uuid
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from flink_config.pod import Pod, Volume
+from flink_config.sizes import MIB
+from objectives.real.clusters.kubernetes.api import OUTAGE_S
+from search_spaces.container import Container
+
+Manifest = dict[str, Any]
+ROLE, RUN, WORKER = (f"flink-tuner/{name}" for name in ("role", "run", "worker"))
+TRIAL, STATE = "trial", "state"
+JOBMANAGER, TASKMANAGER = "jobmanager", "taskmanager"
+EXCHANGE, WORK, ROCKSDB, BALLAST = "/flink-tuner", "/var/tmp", "/var/tmp/local", "/flink-tuner-ballast"
+STATE_PORT, PROBE_PORT = 7001, 7002
+# How long a pod outlives a silent tuner. The state has to outlast an outage of the API server.
+PATIENCE_S = {TRIAL: 60, STATE: round(OUTAGE_S) + 60}
+_FLINK_USER = 9999
+# Neither is measured. They ask for no CPU, so that a trial fits every node that production's TaskManager fits.
+_JOBMANAGER_SIZE = {"requests": {"memory": "768Mi", "cpu": "0"}, "limits": {"memory": "1536Mi", "cpu": "2"}}
+_KEEPER_SIZE = {"requests": {"memory": "256Mi", "cpu": "0"}, "limits": {"memory": "256Mi", "cpu": "1"}}
+_LEFT_ALONE = {
+    "sidecar.istio.io/inject": "false",
+    "linkerd.io/inject": "disabled",
+    "cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
+    "karpenter.sh/do-not-disrupt": "true",
+}
+
+
+@dataclass(frozen=True)
+class Image:
+    name: str
+    # One that `flink-tuner image` built is never pulled, because its name is anybody's in a public registry.
+    may_pull: bool
+
+
+@dataclass(frozen=True)
+class Nodes:
+    """Which nodes a trial may have, among those that production's placement allows."""
+
+    only: str | None = None
+    preferred: str | None = None
+    avoided: Sequence[str] = ()
+
+
+def state_pod(image: Image, production: Pod) -> Manifest:
+    mounts = {"exchange": EXCHANGE, "work": WORK}
+    container = _container(STATE, STATE, image, _KEEPER_SIZE, mounts, {})
+    volumes: list[Manifest] = [{"name": name, "emptyDir": {}} for name in mounts]
+    return _pod(STATE, {RUN: uuid.uuid4().hex[:12]}, production, Nodes(), [container], volumes)
+
+
+def trial_pod(
+    image: Image, production: Pod, size: Container, nodes: Nodes, keeper: Manifest, worker: str, *, has_dns: bool
+) -> Manifest:
+    """`keeper` is the pod that holds the state, as the API server has it. Deleting that deletes the trial too."""
+    mounts = {"exchange": EXCHANGE, "work": WORK, "rocksdb": ROCKSDB}
+    limits = {"memory": str(size.memory_bytes), "cpu": f"{round(1000 * size.cpus)}m"}
+    resources = {"requests": limits, "limits": limits}
+    containers = [
+        _container(TRIAL, JOBMANAGER, image, _JOBMANAGER_SIZE, mounts, {}),
+        _container(TRIAL, TASKMANAGER, image, resources, mounts | {"ballast": BALLAST}, production.environment),
+    ]
+    volumes: list[Manifest] = [
+        {"name": "exchange", "emptyDir": {}},
+        {"name": "work", "emptyDir": {}},
+        {"name": "rocksdb", **_volume(production.volume)},
+        {"name": "ballast", "emptyDir": {"medium": "Memory"}},
+    ]
+    pod = _pod(TRIAL, {RUN: keeper["metadata"]["labels"][RUN], WORKER: worker}, production, nodes, containers, volumes)
+    pod["metadata"]["ownerReferences"] = [_owner(keeper)]
+    others = {
+        "matchLabels": {ROLE: TRIAL},
+        "matchExpressions": [{"key": WORKER, "operator": "NotIn", "values": [worker]}],
+    }
+    apart = {"labelSelector": others, "namespaceSelector": {}, "topologyKey": "kubernetes.io/hostname"}
+    pod["spec"]["affinity"]["podAntiAffinity"] = {"requiredDuringSchedulingIgnoredDuringExecution": [apart]}
+    if not has_dns:  # a lookup then fails at once, and not after the time-out of a dropped packet
+        pod["spec"] |= {"dnsPolicy": "None", "dnsConfig": {"nameservers": ["127.0.0.1"]}}
+    return pod
+
+
+def policies(keeper: Manifest) -> list[Manifest]:
+    """A trial may reach the state and nothing else.
+
+    The keeper lets it in at the probe's port too. So only the trial's own policy can be what closes that port.
+    """
+    run = keeper["metadata"]["labels"][RUN]
+    pods = {role: {"podSelector": {"matchLabels": {RUN: run, ROLE: role}}} for role in (TRIAL, STATE)}
+    allowed = {
+        TRIAL: {"egress": [{"to": [pods[STATE]], "ports": [{"port": STATE_PORT}]}]},
+        STATE: {"ingress": [{"from": [pods[TRIAL]], "ports": [{"port": STATE_PORT}, {"port": PROBE_PORT}]}]},
+    }
+    return [
+        {
+            "apiVersion": "networking.k8s.io/v1",
+            "kind": "NetworkPolicy",
+            "metadata": {
+                "name": f"flink-tuner-{role}-{run}",
+                "labels": {RUN: run},
+                "ownerReferences": [_owner(keeper)],
+            },
+            "spec": {**pods[role], "policyTypes": ["Ingress", "Egress"], **rules},
+        }
+        for role, rules in allowed.items()
+    ]
+
+
+def _owner(pod: Manifest) -> Manifest:
+    return {"apiVersion": "v1", "kind": "Pod", "name": pod["metadata"]["name"], "uid": pod["metadata"]["uid"]}
+
+
+def _volume(volume: Volume) -> Manifest:
+    size = f"{volume.size_bytes // MIB}Mi" if volume.size_bytes else None
+    if volume.kind == "claim":
+        claim: Manifest = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": size}}}
+        if volume.storage_class is not None:
+            claim["storageClassName"] = volume.storage_class
+        return {"ephemeral": {"volumeClaimTemplate": {"spec": claim}}}
+    if volume.kind == "memory":
+        return {"emptyDir": {"medium": "Memory", **({"sizeLimit": size} if size else {})}}
+    return {"emptyDir": {}}
+
+
+def _container(
+    role: str, name: str, image: Image, size: Manifest, mounts: Mapping[str, str], variables: Mapping[str, str]
+) -> Manifest:
+    script = Path(__file__).with_name("container.sh").read_text("utf-8")
+    return {
+        "name": name,
+        "image": image.name,
+        "imagePullPolicy": "IfNotPresent" if image.may_pull else "Never",
+        "command": ["bash", "-c", literal(script), "flink-tuner", name, str(PATIENCE_S[role]), EXCHANGE],
+        "env": [{"name": key, "value": literal(value)} for key, value in variables.items()],
+        "resources": size,
+        "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
+        "volumeMounts": [{"name": volume, "mountPath": path} for volume, path in mounts.items()],
+    }
+
+
+def literal(text: str) -> str:
+    """In a command or a variable, Kubernetes would replace $(NAME)."""
+    return text.replace("$", "$$")
+
+
+def restricted(user: int) -> Manifest:
+    """A pod's security context at the `restricted` level."""
+    ids = dict.fromkeys(("runAsUser", "runAsGroup", "fsGroup"), user)
+    return {"runAsNonRoot": True, **ids, "seccompProfile": {"type": "RuntimeDefault"}}
+
+
+def _pod(
+    role: str,
+    labels: Mapping[str, str],
+    production: Pod,
+    nodes: Nodes,
+    containers: list[Manifest],
+    volumes: list[Manifest],
+) -> Manifest:
+    return {
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": {
+            "name": f"flink-tuner-{role}-{uuid.uuid4().hex[:12]}",
+            "labels": {"app.kubernetes.io/managed-by": "flink-tuner", ROLE: role, **labels},
+            "annotations": dict(_LEFT_ALONE),
+        },
+        "spec": {
+            "restartPolicy": "Never",
+            # Long enough for the tuner to read why somebody else removes the pod.
+            "terminationGracePeriodSeconds": 5,
+            "automountServiceAccountToken": False,
+            "enableServiceLinks": False,
+            "securityContext": restricted(production.user or _FLINK_USER),
+            "imagePullSecrets": [{"name": name} for name in production.pull_secrets],
+            "nodeSelector": dict(production.node_selector),
+            "tolerations": [dict(each) for each in production.tolerations],
+            "affinity": {"nodeAffinity": _node_affinity(production, nodes)},
+            "containers": containers,
+            "volumes": volumes,
+        },
+    }
+
+
+def _node_affinity(production: Pod, nodes: Nodes) -> Manifest:
+    def named(operator: str, node: str) -> Manifest:
+        return {"key": "metadata.name", "operator": operator, "values": [node]}
+
+    own = [named("In", nodes.only)] if nodes.only else [named("NotIn", node) for node in nodes.avoided]
+    affinity: Manifest = {}
+    if own or production.node_terms:  # a node has to meet one of the terms, and all that this one says
+        terms = [
+            {**term, "matchFields": [*term.get("matchFields", ()), *own]} for term in production.node_terms or [{}]
+        ]
+        affinity["requiredDuringSchedulingIgnoredDuringExecution"] = {"nodeSelectorTerms": terms}
+    if nodes.preferred:
+        preference = {"weight": 100, "preference": {"matchFields": [named("In", nodes.preferred)]}}
+        affinity["preferredDuringSchedulingIgnoredDuringExecution"] = [preference]
+    return affinity

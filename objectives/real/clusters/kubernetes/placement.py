@@ -1,0 +1,108 @@
+"""Gives one worker's trials their pods: all on like nodes, and both sides of a pair on the same."""
+
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from flink_config.pod import Pod
+from objectives.errors import NoRoomBeside, TrialFaultError
+from objectives.real.clusters.kubernetes import status
+from objectives.real.clusters.kubernetes.api import Api
+from objectives.real.clusters.kubernetes.isolation import await_state_pod, require_isolation
+from objectives.real.clusters.kubernetes.keeper import Keeper
+from objectives.real.clusters.kubernetes.live_pod import LivePod, Waiting
+from objectives.real.clusters.kubernetes.manifests import JOBMANAGER, Image, Nodes, trial_pod
+from objectives.real.clusters.kubernetes.node import read_hardware
+from search_spaces.container import Container
+
+
+@dataclass(frozen=True)
+class Order:
+    """What a trial wants of its pod."""
+
+    image: Image
+    production: Pod
+    size: Container
+    must_be_cut_off: bool
+    has_dns: bool
+
+
+@dataclass
+class Likeness:
+    """What the first pod of a run found, and every later one has to find. Its workers share it."""
+
+    hardware: str | None = None
+    image_ids: dict[str, str] = field(default_factory=dict)
+    unlike_nodes: set[str] = field(default_factory=set)
+
+    def difference(self, hardware: str, image: str, image_id: str) -> str | None:
+        self.hardware = self.hardware or hardware
+        if hardware != self.hardware:
+            return f"is of another kind ({hardware})"
+        return f"has another image named {image}" if self.image_ids.setdefault(image, image_id) != image_id else None
+
+
+class Placement:
+    def __init__(self, api: Api, keeper: Keeper, likeness: Likeness, waiting: Waiting) -> None:
+        self.api, self.keeper, self.likeness, self.waiting = api, keeper, likeness, waiting
+        self._worker = uuid.uuid4().hex[:12]
+        self._pods: list[LivePod] = []
+        self.node: str | None = None  # of its latest trial
+        self._staying = self._bound = False
+        self.fits_two = True  # until a second pod has found no room
+
+    @contextmanager
+    def one_node(self) -> Iterator[None]:
+        """The first pod may go anywhere, and the others follow it."""
+        self._staying = True
+        try:
+            yield
+        finally:
+            self._staying = self._bound = False
+
+    def open(self, order: Order) -> LivePod:
+        """A running pod in which nothing of the user's has run yet."""
+        while True:
+            state = self.keeper.current()
+            nodes = Nodes(self.node if self._bound else None, self.node, sorted(self.likeness.unlike_nodes))
+            manifest = trial_pod(
+                order.image, order.production, order.size, nodes, state.described, self._worker, has_dns=order.has_dns
+            )
+            pod = LivePod(self.api, manifest, self.waiting)
+            self._pods.append(pod)
+            try:
+                pod.create(beside=len(self._pods) > 1)
+                if self._is_alike(pod, order.image):
+                    await_state_pod(pod.shell(JOBMANAGER), state, self.waiting)
+                    if order.must_be_cut_off:
+                        labels = pod.latest["metadata"]["labels"]
+                        require_isolation(self.api, pod.shell(JOBMANAGER), labels, state, self.waiting)
+                    self.node, self._bound = pod.node, self._staying
+                    return pod
+            except BaseException as error:
+                self.close(pod)
+                self.fits_two &= not isinstance(error, NoRoomBeside)
+                if isinstance(error, ConnectionError):
+                    raise TrialFaultError("The connection to its pod broke.") from error
+                raise
+            self.close(pod)
+
+    def _is_alike(self, pod: LivePod, image: Image) -> bool:
+        hardware = read_hardware(pod.shell(JOBMANAGER))
+        if difference := self.likeness.difference(hardware, image.name, status.image_id(pod.latest)):
+            if self._bound:
+                raise TrialFaultError(f"The node {pod.node} {difference} than before.")
+            self.likeness.unlike_nodes.add(pod.node)
+            self.waiting.on_notice(f"The node {pod.node} {difference}, so trials stay off it.")
+        return difference is None
+
+    def close(self, pod: LivePod) -> None:
+        pod.close()
+        self._pods.remove(pod)
+
+    def call_off(self) -> None:
+        """From any thread. The worker's trial breaks, and it gets no other pod."""
+        self.waiting.called_off.set()
+        for pod in list(self._pods):
+            pod.close()

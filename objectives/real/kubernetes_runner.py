@@ -1,0 +1,134 @@
+"""The `kubernetes` runner: trials as pods, in the user's image and on their kind of node."""
+
+import math
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from flink_config.memory import split_memory
+from flink_config.pod import Volume
+from objectives.errors import MachineError, TrialFaultError
+from objectives.image import image_tag, is_built_here
+from objectives.job import Job
+from objectives.real.clusters.exchange import ExchangeFolder
+from objectives.real.clusters.kubernetes.api import Api
+from objectives.real.clusters.kubernetes.cluster import KubernetesCluster
+from objectives.real.clusters.kubernetes.keeper import Keeper
+from objectives.real.clusters.kubernetes.live_pod import Waiting, remove_ended_pods
+from objectives.real.clusters.kubernetes.manifests import Image
+from objectives.real.clusters.kubernetes.placement import Likeness, Order, Placement
+from objectives.real.clusters.scratch import sweep
+from objectives.real.launch import Launcher
+from objectives.real.runner import RealRunner
+from objectives.real.site import Site
+from objectives.real.state.cache import build_memory
+from objectives.runner import KubernetesTarget, PhaseListener
+from objectives.workloads import has_own_code
+from search_spaces.container import Container
+
+_BUILD_ROOM = 1.25  # a build must not be killed, so its limit is so much above its process size
+
+
+@dataclass(frozen=True)
+class _Nodes:
+    """A `Site` in a cluster."""
+
+    identity: str
+    launcher: Launcher
+    placement: Placement
+
+    def state_folder(self) -> Path:
+        return self.placement.keeper.current().records / "state"
+
+    def require_room(self, wanted: Container) -> None:
+        """The scheduler says that."""
+
+    def may_hold(self, memory_bytes: int, disk_bytes: float) -> bool:
+        return self.placement.fits_two
+
+    def one_machine(self) -> AbstractContextManager[None]:
+        return self.placement.one_node()
+
+
+class KubernetesRunner(RealRunner):
+    def __init__(self, placement: Placement, home: Path, on_phase: PhaseListener, *, unisolated: bool) -> None:
+        super().__init__(self._site_for, on_phase)
+        self._placement, self._home, self._unisolated = placement, home, unisolated
+        self._owns_the_state = True
+
+    def _site_for(self, job: Job) -> Site:
+        placement, volume = self._placement, job.pod.volume
+        order = Order(_image(job), job.pod, job.container, self._must_cut_off(job), has_dns=self._unisolated)
+        if order.image.name not in placement.likeness.image_ids:
+            placement.close(placement.open(order))
+
+        def new_cluster(prepared: ExchangeFolder, limits: Container | None) -> KubernetesCluster:
+            return KubernetesCluster(placement, replace(order, size=limits) if limits else _build(order, job), prepared)
+
+        identity = placement.likeness.image_ids[order.image.name]
+        identity += f" on a volume of class {volume.storage_class or 'default'}" if volume.kind == "claim" else ""
+        return _Nodes(identity, Launcher(new_cluster, self._home / "scratch", placement.waiting.deadline_s), placement)
+
+    def _must_cut_off(self, job: Job) -> bool:
+        return has_own_code(job.workload) and not self._unisolated
+
+    def hardware(self) -> str:
+        assert self._placement.likeness.hardware  # the runner is made with a first pod
+        return self._placement.likeness.hardware
+
+    def another(self) -> "KubernetesRunner":
+        own = self._placement
+        waiting = Waiting(own.waiting.for_a_node_s, own.waiting.deadline_s, own.waiting.on_notice)
+        placement = Placement(own.api, own.keeper, own.likeness, waiting)
+        other = KubernetesRunner(placement, self._home, lambda _: None, unisolated=self._unisolated)
+        other._owns_the_state = False
+        return other
+
+    def close(self) -> None:
+        self._placement.call_off()
+        if self._owns_the_state:
+            self._placement.keeper.close()
+
+
+def _image(job: Job) -> Image:
+    return Image(image_tag(job), may_pull=not is_built_here(image_tag(job)))
+
+
+def _build(order: Order, job: Job) -> Order:
+    process_bytes = split_memory(build_memory(job, roomy=True)).process
+    size = replace(order.size, memory_bytes=max(order.size.memory_bytes, round(_BUILD_ROOM * process_bytes)))
+    volume = Volume() if job.pod.volume.kind == "memory" else job.pod.volume
+    return replace(order, size=size, production=replace(job.pod, volume=volume))
+
+
+def kubernetes_runner(
+    job: Job,
+    target: KubernetesTarget,
+    home: Path,
+    on_phase: PhaseListener,
+    on_notice: Callable[[str], None],
+    *,
+    unisolated: bool,
+    deadline_s: float = math.inf,
+) -> KubernetesRunner:
+    """Starts a pod of the job's size. So rights, quota, image, nodes and isolation fail before anything is stored."""
+    image = _image(job)
+    api = Api(target.context, target.namespace)
+    if remove_ended_pods(api) + sweep(home / "scratch"):
+        on_phase("swept")
+    waiting = Waiting(target.wait_s, deadline_s, on_notice)
+    placement = Placement(api, Keeper(api, image, job.pod, waiting), Likeness(), waiting)
+    runner = KubernetesRunner(placement, home, on_phase, unisolated=unisolated)
+    try:
+        runner.site_for(job)
+    except BaseException as error:
+        runner.close()
+        if isinstance(error, TrialFaultError):
+            raise MachineError(f"A first trial could not be started. {error}") from error
+        raise
+    on_notice(
+        f"Trials run in the namespace {api.namespace} (context {api.context}), on {placement.node}"
+        f" and nodes like it: {runner.hardware()}."
+    )
+    return runner
