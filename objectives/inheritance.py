@@ -8,6 +8,7 @@ import re
 from collections.abc import Mapping
 
 from flink_config.collector import JVM_OPTION_KEYS
+from flink_config.environment import jvm_flags
 from flink_config.secrets import redact_options
 
 _TAKEN = (
@@ -46,14 +47,6 @@ _NOT_TAKEN = (
     "table.workflow-scheduler.",
 )
 _PLACE_KEY = re.compile(r"(dirs?|directory|paths?|uri|url|address|host|endpoint|port)$")
-# Switches and numbers only. That leaves out agents, JMX, dump paths, commands, and all that a shell expands.
-_JVM_FLAG = re.compile(r"-XX:[+-]\w+|-XX:\w+=[\d.]+[kmgKMG]?|-X(ss|mn)\d+[kmgKMG]?")
-_UNWANTED_JVM_FLAG = re.compile(r"HeapDump|Print|Log|PreTouch")
-
-
-def _jvm_flags(value: str) -> str:
-    flags = (flag.strip("'\"") for flag in value.split())
-    return " ".join(flag for flag in flags if _JVM_FLAG.fullmatch(flag) and not _UNWANTED_JVM_FLAG.search(flag))
 
 
 def inheritable(options: Mapping[str, str]) -> dict[str, str]:
@@ -62,7 +55,7 @@ def inheritable(options: Mapping[str, str]) -> dict[str, str]:
     taken = {}
     for key, value in options.items():
         if key in JVM_OPTION_KEYS:
-            if flags := _jvm_flags(value):
+            if flags := jvm_flags(value):
                 taken[key] = flags
         elif (
             key.startswith(_TAKEN)
