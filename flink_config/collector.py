@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Mapping
 
+from flink_config.environment import JVM_VARIABLE_AFTER, JVM_VARIABLES_BEFORE
 from flink_config.lookup import canonical
 from flink_config.sizes import MIB
 
@@ -19,27 +20,28 @@ JVM_OPTION_KEYS = (
     "env.java.default-opts.taskmanager",
     "env.java.opts.taskmanager",
 )
+JVM_OPTION_SOURCES = (*JVM_VARIABLES_BEFORE, *JVM_OPTION_KEYS, JVM_VARIABLE_AFTER)
 _NAMES = {"ConcMarkSweep": "CMS", "ParallelOld": "Parallel"}
 _FLAG = re.compile(r"-XX:([+-])Use(G1|Serial|Parallel|ParallelOld|Z|Shenandoah|ConcMarkSweep)GC\b")
 
 
-def jvm_options(options: Mapping[str, str]) -> str:
-    """The JVM options that reach the TaskManager, in the order of its command line."""
-    options = canonical(options)
-    return " ".join(options[key] for key in JVM_OPTION_KEYS if key in options)
+def jvm_options(options: Mapping[str, str], environment: Mapping[str, str]) -> str:
+    """The JVM options that reach the TaskManager, in the order in which the JVM reads them."""
+    given = {**canonical(options), **environment}
+    return " ".join(given[key] for key in JVM_OPTION_SOURCES if key in given)
 
 
-def named_collectors(options: Mapping[str, str]) -> list[str]:
+def named_collectors(options: Mapping[str, str], environment: Mapping[str, str]) -> list[str]:
     """The collectors that the JVM options turn on. The JVM refuses more than one."""
-    last_sign = {_NAMES.get(name, name): sign for sign, name in _FLAG.findall(jvm_options(options))}
+    last_sign = {_NAMES.get(name, name): sign for sign, name in _FLAG.findall(jvm_options(options, environment))}
     return [name for name, sign in last_sign.items() if sign == "+"]
 
 
-def collector(options: Mapping[str, str], limit_bytes: int, cpus: float | None) -> str:
+def collector(options: Mapping[str, str], environment: Mapping[str, str], limit_bytes: int, cpus: float | None) -> str:
     """The collector named in the JVM options, else the one that Java 11 or later picks in that container."""
-    if named := named_collectors(options):
+    if named := named_collectors(options, environment):
         return named[-1]
-    flags = jvm_options(options)
+    flags = jvm_options(options, environment)
     if "-XX:+NeverActAsServerClassMachine" in flags:
         return "Serial"
     if "-XX:+AlwaysActAsServerClassMachine" in flags:

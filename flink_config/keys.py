@@ -15,6 +15,15 @@ LIMIT_FACTOR = "kubernetes.taskmanager.memory.limit-factor"
 CPU_AMOUNT = "kubernetes.taskmanager.cpu.amount"
 CPU_LIMIT_FACTOR = "kubernetes.taskmanager.cpu.limit-factor"
 
+TASK_MANAGER_ENV = "containerized.taskmanager.env."
+NODE_SELECTOR = "kubernetes.taskmanager.node-selector"
+TOLERATIONS = "kubernetes.taskmanager.tolerations"
+PULL_SECRETS = "kubernetes.container.image.pull-secrets"
+PLACEMENT = (NODE_SELECTOR, TOLERATIONS, PULL_SECRETS)
+MERGE_BY_NAME = "kubernetes.operator.pod-template.merge-arrays-by-name"
+_WORKING_FOLDERS = ("process.taskmanager.working-dir", "process.working-dir", "io.tmp.dirs")
+ROCKSDB_FOLDERS = (ROCKSDB + "localdir", *_WORKING_FOLDERS)  # the first that is set counts
+
 PROCESS_SIZE = MEMORY + "process.size"
 FLINK_SIZE = MEMORY + "flink.size"
 TASK_HEAP = MEMORY + "task.heap.size"
@@ -37,7 +46,8 @@ PREDEFINED = ROCKSDB + "predefined-options"
 
 def is_read_at_start(key: str) -> bool:
     """Whether only the TaskManager's own configuration can set this key, and a job cannot."""
-    return key.startswith(("taskmanager.", "env.java.")) or key == FIXED_PER_TM
+    of_the_pod = (TASK_MANAGER_ENV, *PLACEMENT, MERGE_BY_NAME, *_WORKING_FOLDERS)
+    return key.startswith(("taskmanager.", "env.java.", *of_the_pod)) or key == FIXED_PER_TM
 
 
 def backend_name(value: str) -> str:

@@ -72,10 +72,11 @@ class Job:
 
     def in_container(self, size: ContainerSize, options: Mapping[str, str]) -> "Job":
         """The job under limits that no option moves, and with the collector that the JVM picks there."""
-        box = self.container
+        box, environment = self.container, self.pod.environment
         # A trial that is smaller than production keeps production's collector.
-        repicked = size != self.size and collector(self.baseline, box.memory_bytes, box.cpus) == self.collector
-        picked = collector(options, size.memory_bytes, size.cpus) if repicked else self.collector
+        own = collector(self.baseline, environment, box.memory_bytes, box.cpus)
+        repicked = size != self.size and own == self.collector
+        picked = collector(options, environment, size.memory_bytes, size.cpus) if repicked else self.collector
         resized = replace(box, memory_bytes=size.memory_bytes, cpus=size.cpus)
         return replace(self, container=resized, collector=picked, limit_factor=None)
 

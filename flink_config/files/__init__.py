@@ -7,6 +7,7 @@ from pathlib import Path
 from flink_config.errors import InputError
 from flink_config.files.formats import read_source
 from flink_config.files.model import FlinkConfig, Job, Kind
+from flink_config.files.pod_reader import INVALID_POD
 from flink_config.files.source import Source
 from flink_config.files.sql import UNREADABLE_SET
 
@@ -22,6 +23,7 @@ def read_config(path: Path, name: str | None = None) -> FlinkConfig:
     """The file's one configuration, or the one of that name, with none of its settings left unread."""
     config = select(read_configs(path), name)[0]
     config.refuse_for(UNREADABLE_SET)
+    config.refuse_for(INVALID_POD)
     return config
 
 
@@ -32,7 +34,8 @@ def select(configs: list[FlinkConfig], name: str | None) -> list[FlinkConfig]:
     if not chosen:
         raise InputError(f"has no configuration named {name}; it has {names}", file=configs[0].path)
     first, *others = chosen
-    if any(c.kind != "compose" or (c.options, c.limit_bytes) != (first.options, first.limit_bytes) for c in others):
+    same = (first.options, first.limit_bytes, first.pod)
+    if any(c.kind != "compose" or (c.options, c.limit_bytes, c.pod) != same for c in others):
         step = "give a file with one" if name else "name one with --resource, or with `resource:` in an experiment"
         raise InputError(f"holds several configurations ({names}); {step}", file=first.path)
     return chosen

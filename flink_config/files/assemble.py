@@ -12,7 +12,7 @@ from flink_config import keys
 from flink_config.errors import InputError, RefusedError
 from flink_config.files.model import Entry, FlinkConfig, Kind, Section
 from flink_config.files.source import NO_BREAK_SPACE, NO_BREAK_SPACE_FIX, Source
-from flink_config.files.templates import PLACEHOLDER, UNRENDERED
+from flink_config.files.templates import LEFT_OUT, PLACEHOLDER, UNRENDERED
 from flink_config.files.tree import Node
 from flink_config.findings import Finding
 from flink_config.lookup import current_name, name_rank, read
@@ -54,8 +54,7 @@ def assemble(
     for key, entry in _winners(source, sections, findings).items():
         line = source.line_at(entry.start) if entry.start >= 0 else None
         if _is_unfilled(source, key, entry):
-            message = "the value is a placeholder, so it is left out of this check; render the file to include it"
-            findings.append(Finding("info", "placeholder", key, line, message))
+            findings.append(Finding("info", "placeholder", key, line, LEFT_OUT))
             continue
         options[key] = entry.value
         if line:

@@ -11,6 +11,7 @@ from flink_config.files.assemble import Container, assemble, scalar
 from flink_config.files.embedded import command_section, command_words, runs
 from flink_config.files.image import environment_sections, shipped_section
 from flink_config.files.model import FlinkConfig, Section
+from flink_config.files.pod_reader import with_variables
 from flink_config.files.resources import parse_cpus
 from flink_config.files.source import Source
 from flink_config.files.templates import with_defaults
@@ -68,7 +69,15 @@ def _read_service(source: Source, name: str, service: Node, job_sections: list[S
     for node in filter(None, elsewhere):
         message = "settings in this other file are not read, so the figures may be incomplete; check that file too"
         base.findings.append(Finding("warning", "settings-elsewhere", None, source.line_at(node.start), message))
-    return assemble(source, "compose", [base, *_sections(source, service), *job_sections], container, name)
+    config = assemble(source, "compose", [base, *_sections(source, service), *job_sections], container, name)
+    return with_variables(source, config, {name: _value(name, node) for name, node in _variables(service).items()})
+
+
+def _value(name: str, variable: Node) -> Node:
+    """An item of a list starts with its name. A YAML boolean reaches the container in lower case."""
+    is_boolean = not variable.style and variable.text.lower() in ("true", "false")
+    text = variable.text.lower() if is_boolean else variable.text.removeprefix(f"{name}=")
+    return _filled(replace(variable, text=text, style='"')) if variable else variable
 
 
 def _with_role(services: dict[str, Node], commands: str, word: str) -> dict[str, Node]:

@@ -10,6 +10,7 @@ from flink_config.files.embedded import command_section, command_words, embedded
 from flink_config.files.image import environment_sections, shipped_section
 from flink_config.files.line_syntax import flink_conf_section
 from flink_config.files.model import FlinkConfig, Section
+from flink_config.files.pod_reader import with_variables
 from flink_config.files.resources import pod_container
 from flink_config.files.source import Source
 from flink_config.files.tree import Node
@@ -67,7 +68,8 @@ def _read_workload(source: Source, document: Node, pod: Node, container: Node, m
     base = _file_section(source, mounted[0], image_version(image)) if mounted else shipped_section()
     arguments = command_section(command_words(container.get("command"), container.get("args")))
     limits = pod_container(source, container.get("resources"), image)
-    return assemble(source, "configmap", [base, *environment, arguments], limits, _name(document))
+    config = assemble(source, "configmap", [base, *environment, arguments], limits, _name(document))
+    return with_variables(source, config, variables)
 
 
 def _file_section(source: Source, config_map: Node, version: str | None) -> Section:

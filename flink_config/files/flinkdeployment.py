@@ -9,6 +9,8 @@ from dataclasses import replace
 from flink_config import keys
 from flink_config.files.assemble import Container, assemble, scalar
 from flink_config.files.model import Entry, FlinkConfig, Job, Section
+from flink_config.files.pod_reader import with_pod
+from flink_config.files.pod_template import merged
 from flink_config.files.resources import operator_section
 from flink_config.files.source import Source
 from flink_config.files.tree import Node
@@ -54,8 +56,10 @@ def _read(source: Source, deployment: Node, resource: Node) -> FlinkConfig:
     stated = scalar(source, job.get("parallelism"), "job.parallelism", parse_int)
     if not in_session:
         stated = replicas * config.slots if replicas else _largest_override(config) or stated
+    by_name = config.options.get(keys.MERGE_BY_NAME, "").lower() == "true"
+    template = merged(spec.get("podTemplate"), spec.get("taskManager", "podTemplate"), by_name=by_name)
     return replace(
-        config,
+        with_pod(source, config, template),
         namespace=resource.get("metadata", "namespace").value,
         cpus=cpu_limit(config.options, config.slots),
         parallelism=stated or config.parallelism,

@@ -12,6 +12,7 @@ from flink_config.files.flinkdeployment import read_flinkdeployment
 from flink_config.files.helm import read_helm
 from flink_config.files.line_syntax import flink_conf_section
 from flink_config.files.model import FlinkConfig, Section
+from flink_config.files.pod_reader import with_pod
 from flink_config.files.source import Source
 from flink_config.files.sql import read_sql_to_check
 from flink_config.files.tree import Node, parse_documents
@@ -38,10 +39,10 @@ def read_source(source: Source) -> list[FlinkConfig]:
     if len(documents) == 1 and documents[0].get("services").pairs:
         return read_compose(source, documents[0])
     if len(documents) == 1 and (configs := read_helm(source, documents[0])):
-        return configs
+        return [with_pod(source, config) for config in configs]
     section = config_yaml_section(source, documents, (0, len(source.text)))
     _require_settings(source, section)
-    return [assemble(source, "config-yaml", [section])]
+    return [with_pod(source, assemble(source, "config-yaml", [section]))]
 
 
 def _unlisted(document: Node) -> list[Node]:
@@ -54,7 +55,7 @@ def _read_flink_conf(source: Source) -> FlinkConfig:
     if source.has_bom and section.entries and section.entries[0].start == 0:
         message = "Flink 1.x takes the byte order mark as part of this key, and ignores it; save the file without one"
         section.findings.append(Finding("warning", "byte-order-mark", section.entries[0].key, 1, message))
-    return assemble(source, "flink-conf", [section])
+    return with_pod(source, assemble(source, "flink-conf", [section]))
 
 
 def _read_kubernetes(source: Source, documents: list[Node]) -> list[FlinkConfig]:

@@ -11,6 +11,7 @@ from flink_config.errors import InputError
 from flink_config.files.tree import Node
 from flink_config.findings import Finding
 from flink_config.lookup import current_name
+from flink_config.pod import Pod
 
 Kind = Literal["flink-conf", "config-yaml", "flinkdeployment", "configmap", "compose", "helm", "sql"]
 Syntax = Literal["lines", "properties", "yaml", "resource", "fixed"]
@@ -80,6 +81,9 @@ class FlinkConfig:
     flink_version: str | None = None
     parallelism: int | None = None
     job: Job | None = field(default=None, repr=False)
+    pod: Pod = field(default_factory=Pod)
+    pod_notes: tuple[str, ...] = field(default=(), repr=False)  # what `pod` leaves out, where that matters
+    variable_lines: dict[str, int] = field(default_factory=dict, repr=False)  # of `pod.environment`
     lines: dict[str, int] = field(default_factory=dict, repr=False)
     findings: tuple[Finding, ...] = field(default=(), repr=False)
     sections: tuple[Section, ...] = field(default=(), repr=False, compare=False)

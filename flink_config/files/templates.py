@@ -8,6 +8,7 @@ UNRENDERED = (
     "this is an unrendered template; render it first (helm template, docker compose config, envsubst) "
     "and give the result"
 )
+LEFT_OUT = "the value is a placeholder, so it is left out of this check; render the file to include it"
 PLACEHOLDER = re.compile(r"\{\{|\{%|<%|\$[{(A-Za-z_]")
 
 _TEMPLATE_LINE = re.compile(r"(?m)^[^#\r\n]{0,400}?(\{\{|\{%|<%)")

@@ -27,6 +27,7 @@ _RULES: tuple[Rule, ...] = (
     memory_rules.cancelled_fraction,
     memory_rules.starved_heap,
     memory_rules.garbage_collector,
+    memory_rules.allocator,
     backend_rules.backend_choice,
     backend_rules.full_checkpoints,
 )

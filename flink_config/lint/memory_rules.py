@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from flink_config import keys
-from flink_config.collector import JVM_OPTION_KEYS, SERVER_CLASS_BYTES, collector, named_collectors
+from flink_config.collector import JVM_OPTION_SOURCES, SERVER_CLASS_BYTES, collector, named_collectors
+from flink_config.environment import NO_JEMALLOC, PRELOAD
 from flink_config.errors import RefusedError
 from flink_config.findings import Finding
 from flink_config.lint.subject import Subject
@@ -87,13 +88,15 @@ def starved_heap(subject: Subject) -> Iterator[Finding]:
 
 
 def garbage_collector(subject: Subject) -> Iterator[Finding]:
-    config = subject.config
-    named = named_collectors(config.options)
+    config, environment = subject.config, subject.config.pod.environment
+    named = named_collectors(config.options, environment)
     if len(named) > 1:
-        key = next(filter(subject.sets, reversed(JVM_OPTION_KEYS)))
+        key = next(key for key in reversed(JVM_OPTION_SOURCES) if subject.sets(key) or key in environment)
         message = f"the JVM will not start with several collectors ({', '.join(named)}); keep one"
         yield subject.finding("error", "several-collectors", key, message)
-    if named or config.limit_bytes is None or collector(config.options, config.limit_bytes, config.cpus) != "Serial":
+    if named or config.limit_bytes is None:
+        return
+    if collector(config.options, environment, config.limit_bytes, config.cpus) != "Serial":
         return
     cause = f"less than {SERVER_CLASS_BYTES // MIB} MiB" if config.limit_bytes < SERVER_CLASS_BYTES else "one CPU"
     message = (
@@ -102,3 +105,15 @@ def garbage_collector(subject: Subject) -> Iterator[Finding]:
     )
     line = config.limit_line or config.line_of(keys.PROCESS_SIZE)
     yield Finding("info", "serial-collector", None, line, message)
+
+
+def allocator(subject: Subject) -> Iterator[Finding]:
+    environment = subject.config.pod.environment
+    if environment.get(NO_JEMALLOC) == "true" and PRELOAD not in environment:
+        message = (
+            "the TaskManager uses glibc's allocator, which can fragment under RocksDB until the container is killed;"
+            " remove this variable to use the image's jemalloc"
+        )
+        if "MALLOC_ARENA_MAX" not in environment:
+            message += ", or limit glibc's arenas with MALLOC_ARENA_MAX"
+        yield subject.finding("info", "glibc-allocator", NO_JEMALLOC, message)

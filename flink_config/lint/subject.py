@@ -55,4 +55,6 @@ class Subject:
         return None
 
     def finding(self, severity: Severity, code: str, key: str | None, message: str) -> Finding:
-        return Finding(severity, code, key, self.config.line_of(key) if key else None, message)
+        """`key` is an option or an environment variable."""
+        line = self.config.line_of(key) or self.config.variable_lines.get(key) if key else None
+        return Finding(severity, code, key, line, message)

@@ -80,4 +80,4 @@ def test_ratios_must_fit_in_the_cache():
     ],
 )
 def test_collector(options, limit_mib, cpus, expected):
-    assert collector(options, limit_mib * MIB, cpus) == expected
+    assert collector(options, {}, limit_mib * MIB, cpus) == expected

@@ -62,6 +62,7 @@ def experiment_of(document: Document) -> Experiment:
         timing=timing,
         checkpoint_bandwidth=baseline.checkpoint_bandwidth,
         limit_factor=baseline.limit_factor,
+        pod=baseline.pod,
         image_named_at=(str(document.source.path), document.line_of("container", "image")),
     )
     if isinstance(job.workload, ProgramWorkload):

@@ -8,9 +8,11 @@ from flink_config.collector import collector
 from flink_config.errors import InputError
 from flink_config.files import FlinkConfig, read_config
 from flink_config.files.assemble import assemble
+from flink_config.files.pod_reader import INVALID_POD, with_pod
 from flink_config.files.yaml_syntax import map_section
 from flink_config.memory import split_memory
 from flink_config.options import is_known, suggest, validate
+from flink_config.pod import Pod
 from flink_config.scaling import scaled_options
 from flink_config.secrets import redact_text
 from flink_config.sizes import GIB, MIB, format_size, human_size
@@ -38,6 +40,7 @@ class Baseline:
     config: FlinkConfig | None = field(default=None, repr=False)
     limit_factor: float | None = None  # as in a Job
     checkpoint_bandwidth: int | None = None
+    pod: Pod = field(default_factory=Pod)
 
 
 def load_baseline(document: Document) -> Baseline:
@@ -76,10 +79,11 @@ def load_baseline(document: Document) -> Baseline:
             f"Checkpoints go to remote storage, so trials uploaded them at an assumed {human_size(bandwidth)} a second."
             " Give your storage's speed as checkpoint_bandwidth."
         )
+    pod = config.pod if config else Pod()
     return Baseline(
         trial_options,
         container,
-        collector(given, production.memory_bytes, production.cpus),
+        collector(given, pod.environment, production.memory_bytes, production.cpus),
         options,
         production,
         config.flink_version if config else None,
@@ -88,6 +92,7 @@ def load_baseline(document: Document) -> Baseline:
         config,
         _limit_factor(section.scaled_from or section, config),
         bandwidth,
+        pod,
     )
 
 
@@ -128,8 +133,11 @@ def _notes(config: FlinkConfig, taken: Mapping[str, str]) -> Iterator[str]:
         )
     # These describe the container, which trials take from the file in another way.
     of_the_box = (keys.SLOTS, keys.PARALLELISM, keys.CPU_AMOUNT, keys.LIMIT_FACTOR, keys.CPU_LIMIT_FACTOR)
-    if left_out := sorted(config.options.keys() - {*taken, *of_the_box}):
+    variables = (keys.TASK_MANAGER_ENV + name for name in config.pod.environment)
+    others = config.options.keys() - {*taken, *of_the_box, *variables, keys.MERGE_BY_NAME}
+    if left_out := sorted(key for key in others if not key.startswith(keys.PLACEMENT)):
         yield f"Trials did not inherit: {', '.join(left_out)}."
+    yield from config.pod_notes
 
 
 def with_defaults(stated: Mapping[str, str], limit_bytes: int) -> dict[str, str]:
@@ -151,7 +159,9 @@ def _config(document: Document) -> FlinkConfig | None:
         config = read_config(document.path(given, "flink"), document.spec.resource)
     elif isinstance(given, dict):
         config = assemble(document.source, "config-yaml", [map_section(document.source, document.root.get("flink"))])
+        config = with_pod(document.source, config)
         config.refuse_for("no-break-space")
+        config.refuse_for(INVALID_POD)
         for finding in config.findings:
             if finding.code == "no-value":
                 message = "this key has no value; write `key: value`, with a space after the colon"
