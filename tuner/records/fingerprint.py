@@ -6,6 +6,7 @@ The names here are part of the stored format. A new field must be None wherever 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from flink_config.pod import Pod
 from objectives.canonical import digest
 from objectives.fingerprint import describe_workload
 from objectives.job import Timing
@@ -30,6 +31,7 @@ CONDITIONS = ("image", "limit", "workload")
 def describe_study(experiment: Experiment, identity: str) -> Description:
     """Whatever changes a trial's figures or its judgement."""
     job, baseline, varies = experiment.job, experiment.baseline, experiment.varies_limit
+    pod = _pod(job.pod)
     return {
         **_input(experiment),
         "method": METHOD,
@@ -39,6 +41,7 @@ def describe_study(experiment: Experiment, identity: str) -> Description:
         "options": job.baseline,
         "production_options": baseline.production_options,
         "collector": job.collector,
+        "pod": pod if any(pod.values()) else None,
         "limit_factor": job.limit_factor if varies else None,
         "knobs": {knob.name: _knob(knob) for knob in experiment.space.knobs},
         "requirements": _requirements(job.require) | {"headroom_share": job.require.headroom_share if varies else None},
@@ -83,10 +86,12 @@ def _parts(experiment: Experiment, identity: str) -> dict[str, Description]:
     job, spec, production = experiment.job, experiment.spec, experiment.baseline.production
     search = {"preset": spec.search} if isinstance(spec.search, str) else spec.search
     require = {key: _written(getattr(spec.require, key)) for key in ("headroom", "checkpoint", "capacity", "latency")}
+    pod = _pod(job.pod)
     return {
         "config": {"production_options": experiment.baseline.production_options, "collector": job.collector},
-        "image": {"identity": identity, "image": production.image},
-        "limit": {"container": _size(job.container), "production": _size(production)},
+        # The pod is among the CONDITIONS, because a death under one allocator says nothing of another.
+        "image": {"identity": identity, "image": production.image, "environment": pod["environment"]},
+        "limit": {"container": _size(job.container), "production": _size(production), "volume": pod["volume"]},
         "workload": _input(experiment),
         # As they are written: the knobs' ranges and the bounds in bytes also move with the config and the limit.
         "experiment": {
@@ -129,6 +134,12 @@ def _size(container: Container) -> Description:
         "slots": container.slots,
         "busy_slots": container.busy_slots,
     }
+
+
+def _pod(pod: Pod) -> Description:
+    """What changes the memory. Where the pod runs is the runner's to identify."""
+    in_memory = {"kind": pod.volume.kind, "size_bytes": pod.volume.size_bytes}
+    return {"environment": pod.environment or None, "volume": in_memory if pod.volume.kind == "memory" else None}
 
 
 def _knob(knob: Knob) -> Description:
