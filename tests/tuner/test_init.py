@@ -11,7 +11,7 @@ from flink_config import keys
 from flink_config.errors import BlockedError, InputError
 from flink_config.files import read_config
 from flink_config.memory import split_memory
-from flink_config.sizes import GIB, MIB
+from flink_config.sizes import GIB
 from objectives.errors import MachineError
 from objectives.real.clusters.exchange import Exchange
 from objectives.real.endings import explain_exit
@@ -19,7 +19,6 @@ from objectives.real.launch.staging import stage
 from search_spaces.container import Container
 from tuner.experiment import load_experiment
 from tuner.experiment.document import Document
-from tuner.live.fitting import Fit, fit
 from tuner.live.template import _text
 
 SAMPLES = Path(__file__).parent.parent / "flink_config/samples"
@@ -62,36 +61,29 @@ def test_a_script_is_both_settings_and_workload(cli):
     assert Path(spec.workload.sql).resolve() == Path(spec.flink).resolve() == (SAMPLES / "job.sql").resolve()
 
 
-def test_a_taskmanager_that_does_not_fit_is_scaled_and_says_so(cli, tmp_path):
+def test_a_taskmanager_that_does_not_fit_keeps_its_size(cli, tmp_path):
     (tmp_path / "big.yaml").write_text(BIG)
     done = cli("init", "big.yaml", "--rate", "400_000", "--state", "400g")
     path = tmp_path / "big-job.experiment.yaml"
     made = load_experiment(path)
 
-    assert "smaller" in done.out and "stays unconfirmed" in path.read_text()
-    assert made.job.container == Container(14 * GIB, 3.5, 4, "my/flink:1.20 # x")
-    assert made.baseline.production.memory_bytes == 32 * GIB
-    # A quarter of the job on one TaskManager, and 3.5 of its 8 cores.
-    assert made.rate == 400_000 / 4 * 3.5 / 8
-    assert made.spec.workload.state == pytest.approx(100 * GIB * 14 / 32, rel=0.02)
+    assert "flink-tuner run big-job.experiment.yaml --runner kubernetes" in done.out and "scaled_from" in done.out
+    assert made.job.container == made.baseline.production == Container(32 * GIB, 8, 8, "my/flink:1.20 # x")
+    # A quarter of the job is on one TaskManager.
+    assert (made.rate, made.spec.workload.state) == (100_000, 100 * GIB)
     assert made.job.workload.main_class == "com.example.Big"
     assert made.job.workload.args[:4] == ("--topic", "a: [b", "--db.password", "open sesame")
     assert "sesame" not in path.read_text()
 
 
-@given(st.integers(4, 128), st.integers(1, 32), st.integers(1, 16), st.integers(4, 64), st.integers(1, 16))
-def test_a_fit_fits(memory_gib, cpus, slots, machine_gib, machine_cpus):
-    production = Container(memory_gib * GIB, cpus, slots)
-    fitted = fit(production, {}, machine_gib * GIB, machine_cpus)
-    box = fitted.container
-    assert (
-        1536 * MIB <= box.memory_bytes <= (machine_gib - 2) * GIB
-        and 1 <= box.cpus <= machine_cpus
-        and box.slots <= slots
-    )
-    assert 0 < fitted.rate_scale <= 1 and 0 < fitted.state_scale <= 1
-    if memory_gib <= machine_gib - 2 and cpus <= machine_cpus:
-        assert fitted == Fit(production)
+@pytest.mark.parametrize(("gib", "cpus", "fits"), [(6, 2, True), (5, 2, False), (64, 1, False)])
+def test_the_machine_changes_the_next_step_and_not_the_file(cli, tmp_path, monkeypatch, gib, cpus, fits):
+    path = deployment(tmp_path)
+    cli("init", path, "--rate", 100, "-o", "roomy.yaml")
+    monkeypatch.setattr("tuner.live.fitting.this_machine", lambda: (gib * GIB, cpus))
+    assert ("--runner kubernetes" in cli("init", path, "--rate", 100, "-o", "e.yaml").out) != fits
+    assert (tmp_path / "e.yaml").read_text() == (tmp_path / "roomy.yaml").read_text()
+    assert cli("init", path, "--json").json["fits"] == fits
 
 
 def test_nothing_is_overwritten(cli, tmp_path):
@@ -146,12 +138,6 @@ def test_idle_slots_stay_idle_and_keep_their_memory(cli, tmp_path):
     assert (made.job.container.slots, made.job.container.subtasks) == (4, 1)
     assert made.job.container == made.baseline.production
     assert "3 of the TaskManager's 4 slots are idle" in done.json["notes"][0]
-
-
-def test_idle_slots_are_scaled_with_the_rest(cli, tmp_path):
-    made = made_by(cli("init", deployment(tmp_path, {keys.SLOTS: "8"}, "28g", parallelism=4), "--rate", 600, "--json"))
-    assert [(box.slots, box.subtasks) for box in (made.baseline.production, made.job.container)] == [(8, 4), (4, 2)]
-    assert made.rate == 300
 
 
 def test_the_autoscaler_makes_the_files_parallelism_worthless(cli, tmp_path):

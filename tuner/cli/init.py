@@ -36,8 +36,8 @@ def init(
 ) -> None:
     """Write an experiment file from a config file or a running job. It only reads from either."""
     from tuner.experiment import units
-    from tuner.live.advice import blockers_of, notes_on, stand_in_for
-    from tuner.live.fitting import fit, this_machine
+    from tuner.live.advice import blockers_of, how_to_run, notes_on, stand_in_for
+    from tuner.live.fitting import fits_here
     from tuner.live.live_job import from_url
     from tuner.live.naming import safe_name
     from tuner.live.production import from_file
@@ -62,20 +62,20 @@ def init(
         production, rate_eps=rate_eps or production.rate_eps, state_bytes=state_bytes or production.state_bytes
     )
     program = named or program_of(production)
-    fitted = fit(production.container, production.options, *this_machine())
+    fits = fits_here(production.container)
     name = safe_name(name or production.name)
     output = output or Path(f"{name}.experiment.yaml")
-    text = experiment_text(name, production, fitted, program, output.parent)
+    text = experiment_text(name, production, program, output.parent)
     _create(output, text)
 
     stand_in = stand_in_for(production) if program.kind == "builtin" else None
-    notes, blockers = list(notes_on(production, fitted)), []
+    notes, blockers = list(notes_on(production)), []
     try:
         blockers = blockers_of(output) if program.kind == "sql" else []
     except MachineError as error:
         notes.append(f"The script was not checked. {redact_text(str(error))}")
     if json:
-        answer = {"file": str(output), "name": name, "scaled": fitted.container != production.container}
+        answer = {"file": str(output), "name": name, "fits": fits}
         typer.echo(
             dumps(answer | {"workload": program.kind, "stand_in": stand_in, "notes": notes, "blockers": blockers})
         )
@@ -86,7 +86,7 @@ def init(
     quoted = shlex.quote(str(output))
     lines += [
         f"{'Mend that' if blockers else 'Read it'}, then see what a study will do: flink-tuner plan {quoted}",
-        f"Then start the study: flink-tuner run {quoted}",
+        *how_to_run(output, production.container, fits=fits),
     ]
     for line in lines:
         typer.echo(printable(line))

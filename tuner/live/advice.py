@@ -1,12 +1,14 @@
 """What a user must know about the experiment that `init` has written."""
 
 import re
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
 from flink_config.errors import BlockedError, InputError
+from flink_config.sizes import human_size
+from search_spaces.container import Container
 from tuner.experiment import load_experiment
-from tuner.live.fitting import Fit
 from tuner.live.production import Production
 from tuner.live.program import STAND_IN
 
@@ -27,7 +29,7 @@ def stand_in_for(production: Production) -> str:
     )
 
 
-def notes_on(production: Production, fit: Fit) -> Iterator[str]:
+def notes_on(production: Production) -> Iterator[str]:
     box = production.container
     if production.guessed:
         yield f"The file does not give the TaskManager's {' and '.join(production.guessed)}. Correct the guess."
@@ -36,9 +38,19 @@ def notes_on(production: Production, fit: Fit) -> Iterator[str]:
             f"{idle} of the TaskManager's {box.slots} slots {'is' if idle == 1 else 'are'} idle, in trials too. An idle"
             f" slot keeps its part of the managed memory, so RocksDB gets only {box.subtasks}/{box.slots} of that."
         )
-    if fit.container != box:
-        yield "Production's TaskManager does not fit this machine, so trials use a smaller one."
     yield from production.notes
+
+
+def how_to_run(experiment: Path, container: Container, *, fits: bool) -> list[str]:
+    command = f"flink-tuner run {shlex.quote(str(experiment))}"
+    if fits:
+        return [f"Then start the study: {command}"]
+    return [
+        f"This machine is too small for a trial of {human_size(container.memory_bytes)} and {container.cpus:g} CPUs,"
+        f" so start the study on your cluster: {command} --runner kubernetes",
+        "To run smaller trials here instead, give their size under `container` and production's as"
+        " container.scaled_from (docs/init.md). Their advice stays unconfirmed.",
+    ]
 
 
 def blockers_of(experiment: Path) -> list[str]:

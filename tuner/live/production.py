@@ -69,7 +69,7 @@ def from_file(
         job=config.job,
         guessed=tuple(key for key, given in (("memory", config.limit_bytes), ("cpus", config.cpus)) if not given),
         resource=resource,
-        notes=(*[_UNEVEN] * (uneven and not autoscaled), *_implied_interval(config)),
+        notes=(*[_UNEVEN] * (uneven and not autoscaled), *_implied_interval(config), *config.pod_notes),
     ).with_parallelism(None if autoscaled else parallelism or config.parallelism)
 
 

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from flink_config.sizes import MIB, format_size
 from search_spaces.container import Container
-from tuner.live.fitting import Fit
 from tuner.live.production import Production
 from tuner.live.program import STAND_IN, Program
 
@@ -25,14 +24,14 @@ def _relative(path: Path, folder: Path) -> str:
     return _text(os.path.relpath(path.resolve(), folder.resolve()))
 
 
-def experiment_text(name: str, production: Production, fit: Fit, program: Program, folder: Path) -> str:
+def experiment_text(name: str, production: Production, program: Program, folder: Path) -> str:
     sections = (
         [f"name: {_text(name)}"],
         [
             "workload:",
-            *("  " + line for line in (*_program(production, program, folder), *_load(production, fit, program))),
+            *("  " + line for line in (*_program(production, program, folder), *_load(production, program))),
         ],
-        list(_container(production, fit.container)),
+        list(_container(production)),
         list(_baseline(production, folder)),
         [
             "search: default  # or `core`, or a map that narrows and fixes knobs",
@@ -81,49 +80,42 @@ def _sql(program: Program) -> Iterator[str]:
     yield "#   other_table: {sample: rows.jsonl}"
 
 
-def _load(production: Production, fit: Fit, program: Program) -> Iterator[str]:
-    rate_share, state_share = (scale * production.carried_share for scale in (fit.rate_scale, fit.state_scale))
+def _load(production: Production, program: Program) -> Iterator[str]:
+    share = production.carried_share
     if production.parallelism:
         yield f"# Each busy slot gets the load of one subtask, at a parallelism of {production.parallelism:.4g}."
     else:
         yield "# The job's parallelism is not known, so these shares take it to fill one TaskManager."
     paced = program.kind in ("sql", "builtin")
     if production.rate_eps:
-        rate = max(1, round(rate_share * production.rate_eps))
-        yield f"rate: {rate}  # events a second: {rate_share:.1%} of the job's {production.rate_eps:,.0f}"
+        rate = max(1, round(share * production.rate_eps))
+        yield f"rate: {rate}  # events a second: {share:.1%} of the job's {production.rate_eps:,.0f}"
     else:
-        yield f"# The job's rate is not known. Write {rate_share:.1%} of it here, in events a second."
+        yield f"# The job's rate is not known. Write {share:.1%} of it here, in events a second."
         yield "rate: 70%  # of what today's settings can take" if paced else "# rate: 5000"
     if production.state_bytes:
-        state = format_size(max(1, round(state_share * production.state_bytes / MIB)) * MIB)
+        state = format_size(max(1, round(share * production.state_bytes / MIB)) * MIB)
         how = "" if paced else "; only a savepoint or a prefill makes it"
-        yield f"state: {state}  # {state_share:.1%} of the job's state{how}"
+        yield f"state: {state}  # {share:.1%} of the job's state{how}"
     else:
-        yield f"# The job's state size is not known. Write {state_share:.1%} of it here."
+        yield f"# The job's state size is not known. Write {share:.1%} of it here."
         yield "# state: 2g"
 
 
-def _container(production: Production, trial: Container) -> Iterator[str]:
-    guessed, scaled = production.guessed, trial != production.container
+def _container(production: Production) -> Iterator[str]:
+    box, guessed = production.container, production.guessed
     if guessed:
         yield f"# A guess, because the file does not say: production's {' and '.join(guessed)}. Correct it here."
-    if scaled:
-        yield "# Production's TaskManager does not fit this machine. This one is smaller, with the same"
-        yield "# garbage collector and the same ratio of state to cache. The JVM's fixed costs do not scale,"
-        yield "# so its advice stays unconfirmed."
     # What the file states is not copied, so that a later change to it is followed.
     followed = "; what is left out comes from the file under `flink`" if production.file else ""
     yield f"container:  # one TaskManager{followed}"
-    if not trial.image:
+    if not box.image:
         yield "  # image: flink:2.2  # default: the one that `flink-tuner image` builds"
     elif not production.file:
-        yield f"  image: {_text(trial.image)}"
-    for key, value in _size(trial).items():
-        if scaled or key in (*guessed, "busy_slots") or not production.file:
+        yield f"  image: {_text(box.image)}"
+    for key, value in _size(box).items():
+        if key in (*guessed, "busy_slots") or not production.file:
             yield f"  {key}: {value}"
-    if scaled:
-        sizes = ", ".join(f"{key}: {value}" for key, value in _size(production.container).items())
-        yield f"  scaled_from: {{{sizes}}}"
 
 
 def _size(container: Container) -> dict[str, str]:
