@@ -4,13 +4,17 @@ import os
 import shutil
 import signal
 import socket
+import ssl
 import subprocess
 import sys
 import tempfile
+import threading
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
+import psutil
 import psycopg
 import pytest
 import requests
@@ -37,6 +41,46 @@ def answers(address, **more):
     return False
 
 
+def certificate(folder):
+    """A file with a self-signed certificate for 127.0.0.1 and its key."""
+    file = folder / "certificate.pem"
+    key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", "-"]
+    name = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"]
+    file.write_bytes(subprocess.run(["openssl", "req", "-x509", *key, *name], capture_output=True, check=True).stdout)
+    return file
+
+
+@contextmanager
+def serving(answer, certificate=None):
+    """Gives its address. `answer(request)` returns a status and a text, and perhaps some headers as pairs."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            status, text, *headers = answer(self)
+            self.send_response(status)
+            for header in headers:
+                self.send_header(*header)
+            self.end_headers()
+            self.wfile.write(text.encode())
+
+        do_POST = do_PUT = do_GET
+
+        def log_message(self, *_):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        if certificate:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(certificate)
+            server.socket = context.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        try:
+            yield f"{'https' if certificate else 'http'}://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
 class Postgres:
     def __init__(self):
         self._bin = max(Path("/usr/lib/postgresql").glob("*/bin"), default=None)
@@ -59,6 +103,21 @@ class Postgres:
 
     def stop(self):
         self._run("pg_ctl", "stop", "--wait", "--mode=immediate")
+
+    @contextmanager
+    def frozen(self):
+        """Its processes stand still, while the kernel goes on accepting connections and acknowledging packets."""
+        first = psutil.Process(int((self._folder / "data/postmaster.pid").read_text().split()[0]))
+        first.suspend()
+        processes = [first, *first.children()]
+        try:
+            for process in processes:
+                process.suspend()
+            yield
+        finally:
+            for process in processes:
+                with suppress(psutil.NoSuchProcess):
+                    process.resume()
 
     def disconnect_all(self):
         """Ends every client's connection, as the server does to one that has been silent for too long."""
