@@ -16,7 +16,9 @@ services:
     environment:
       MLFLOW_BACKEND_STORE_URI: sqlite:////data/mlflow.db
       MLFLOW_ARTIFACTS_DESTINATION: /data/artifacts
-      MLFLOW_SERVER_ALLOWED_HOSTS: ${MLFLOW_HOST:-127.0.0.1}:5000,localhost:5000
+      MLFLOW_SERVER_ALLOWED_HOSTS: ${MLFLOW_HOST:-localhost}:5000,${LISTEN:-127.0.0.1}:5000,localhost:5000,127.0.0.1:5000
+      # MLflow refuses the POSTs of its own UI unless the page's origin is localhost or one of these.
+      MLFLOW_SERVER_CORS_ALLOWED_ORIGINS: http://${MLFLOW_HOST:-localhost}:5000,http://${LISTEN:-127.0.0.1}:5000
       MLFLOW_DISABLE_TELEMETRY: "true"
     ports: ["${LISTEN:-127.0.0.1}:5000:5000"]
     volumes: ["mlflow:/data"]
