@@ -1,7 +1,6 @@
 """Tells a webhook of a new recommendation, a withdrawn one or a failure, and of nothing else."""
 
 import hashlib
-import html
 import os
 import re
 from collections.abc import Callable
@@ -15,6 +14,7 @@ import requests
 from flink_config.secrets import redact_options, redact_text
 from objectives.errors import MachineError
 from tuner.experiment.schema import ScheduleSection
+from tuner.fleet.chat_bodies import body_for
 from tuner.result import verdict_text
 from tuner.result.conclusion import Result
 from tuner.result.standing import Decision
@@ -66,14 +66,16 @@ class Webhook:
         address = (self.schedule and self.schedule.webhook) or os.environ.get(WEBHOOK)
         if not address:
             return True
-        # Chat services read `text`, and take what stands in angle brackets for a link or a mention.
-        body = {"event": event, "name": self.job, "text": html.escape(text, quote=False), **more}
         try:
-            status = requests.post(address, json=body, timeout=10, allow_redirects=False).status_code
+            body = body_for(address, event, self.job, text, more)
+            answer = requests.post(address, json=body, timeout=10, allow_redirects=False)
         except (requests.RequestException, ValueError) as error:
             # Only its kind: the address is a secret.
             self.on_notice(f"The webhook was not reached ({type(error).__name__}). The next run tries again.")
             return False
+        # A connector of Teams answers 200 even then, and has the real status in its text.
+        passed_on = re.search(r"Microsoft Teams endpoint returned HTTP error (\d{3})", answer.text)
+        status = int(passed_on[1]) if passed_on else answer.status_code
         if status >= HTTPStatus.MULTIPLE_CHOICES:
             self.on_notice(f"The webhook answered {status}. The next run tries again.")
         return status < HTTPStatus.MULTIPLE_CHOICES
