@@ -14,6 +14,7 @@ from tuner.storage.claims import Claims
 from tuner.storage.client import StorageClient
 from tuner.storage.study_handle import StudyHandle
 from tuner.study.answers import result_of, standing_of
+from tuner.tracking.failures import explain
 from tuner.tracking.tracker import Tracker
 
 # Of a pod's 30 s of grace, what is left after the containers are removed.
@@ -25,6 +26,7 @@ class Mirror:
     def __init__(self, handle: StudyHandle, claims: Claims, on_notice: Callable[[str], None]) -> None:
         self._handle, self._claims, self._on_notice = handle, claims, on_notice
         self._resting_until_s = 0.0
+        self._told: str | None = None
 
     def trials(self) -> None:
         if time.monotonic() >= self._resting_until_s:
@@ -57,13 +59,14 @@ class Mirror:
                 if tracker.run_id != stored.mlflow_run_id:
                     self._handle.write("mlflow_run_id", tracker.run_id)
                 action(tracker)
+                self._told = None
             except MachineError:
                 raise
             except Exception as error:
                 self._resting_until_s = time.monotonic() + _REST_AFTER_FAILURE_S
-                # Only its kind: the message repeats the tracking address, which may hold a password.
-                kind = type(error).__name__
-                self._on_notice(f"MLflow could not be written ({kind}). The study is kept, and is logged later.")
+                if (notice := explain(error)) != self._told:
+                    self._on_notice(notice)
+                self._told = notice
 
 
 def catch_up(

@@ -20,6 +20,7 @@ os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "ERROR")
 
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, RunTag
+from mlflow.exceptions import MlflowException
 
 from objectives.measurement import Measurement, peaks
 from tuner.records.context import Context
@@ -34,6 +35,7 @@ from tuner.result.conclusion import Result
 from tuner.result.standing import Decision
 from tuner.storage.home import own_mlflow_store, tracking_uri
 from tuner.tracking.artifacts import log_artifacts
+from tuner.tracking.failures import ExperimentDeleted
 from tuner.tracking.moved import follow_home
 from tuner.tracking.report_file import artifacts_folder
 from tuner.tracking.sqlite import ensure_store
@@ -69,7 +71,10 @@ class Tracker:
     def _find_experiment(self, home: Path, name: str) -> str:
         if experiment := self._client.get_experiment_by_name(name):
             if experiment.lifecycle_stage == "deleted":
-                self._client.restore_experiment(experiment.experiment_id)
+                try:
+                    self._client.restore_experiment(experiment.experiment_id)
+                except MlflowException as error:
+                    raise ExperimentDeleted from error
             return str(experiment.experiment_id)
         on_server = tracking_uri(home).startswith(("http", "databricks"))
         artifacts = None if on_server else artifacts_folder(home).as_uri()
