@@ -4,13 +4,19 @@ import itertools
 import math
 import subprocess
 import sys
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
+import psycopg
 import pytest
 
+from objectives.errors import MachineError
 from tests.services import Postgres, until
 from tuner.storage.claims import Claims, LockLost
 from tuner.storage.client import StorageClient
+from tuner.storage.postgres import _TABLES_LOCK
 from tuner.storage.study_handle import StudyHandle
 
 _STUDIES = itertools.count()
@@ -145,3 +151,45 @@ def test_the_server_frees_the_locks_of_a_silent_worker_only(on_postgres, monkeyp
         time.sleep(0 if silent else 2.5)
         second.await_sign_of_life("confirmation")
         assert is_free(second) is silent
+
+
+@pytest.mark.services
+def test_a_server_that_freezes_before_a_write_is_noticed_and_outlasted(on_postgres, postgres, monkeypatch):
+    handle, _ = on_postgres()
+    monkeypatch.setattr("tuner.storage.watched_connection.ANSWER_S", 0.5)
+
+    def freeze_once(_):
+        if not on_postgres.notices:
+            freeze.enter_context(postgres.frozen())
+
+    def write():
+        with handle.guarded(freeze_once):
+            handle.write("verdict", "kept")
+
+    with ThreadPoolExecutor() as pool, ExitStack() as freeze:
+        written = pool.submit(write)
+        until(lambda: on_postgres.notices, seconds=15)
+    written.result()
+    assert "does not answer" in on_postgres.notices[0] and handle.read().attributes["verdict"] == "kept"
+
+
+@pytest.mark.services
+def test_a_wait_for_a_row_is_not_taken_for_a_frozen_server(on_postgres, postgres, monkeypatch):
+    monkeypatch.setattr("tuner.storage.postgres._LOCK_WAIT_S", 0.1)
+    (handle, first), (_, second) = on_postgres(), on_postgres()
+    handle.write("verdict", "first")
+    with first.alone("confirmation", None), psycopg.connect(postgres.url) as other:
+        other.execute("SELECT 1 FROM study_user_attributes WHERE key = 'verdict' FOR UPDATE")
+        with pytest.raises(MachineError):
+            handle.write("verdict", "second", patient=False)
+        assert not is_free(second)
+
+
+@pytest.mark.services
+def test_a_worker_waits_as_long_as_another_makes_the_tables(on_postgres, postgres, monkeypatch):
+    monkeypatch.setattr("tuner.storage.watched_connection.ANSWER_S", 0.5)
+    with psycopg.connect(postgres.url, autocommit=True) as other:
+        other.execute("SELECT pg_advisory_lock(%s)", [_TABLES_LOCK])
+        threading.Timer(1, other.close).start()
+        on_postgres()
+        assert other.closed

@@ -4,6 +4,7 @@ A lock ends with its connection, so a write that follows `take` lands while the 
 """
 
 import hashlib
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -14,6 +15,8 @@ from sqlalchemy.exc import SQLAlchemyError
 
 # The server ends a connection that has been silent for so long, by its own clock. A worker speaks far more often.
 SILENCE_S = 90
+# The server ends a wait for a row before the client takes it for frozen, so the worker keeps its locks and retries.
+_LOCK_WAIT_S = 10
 _TABLES_LOCK = 0x666C696E6B  # any number that other users of the database are unlikely to take
 _NOTE = "claim:place-"
 # A server that vanishes sends no refusal, and TCP alone would wait for a quarter of an hour.
@@ -28,6 +31,8 @@ _HOLDER = """
 class Postgres:
     def __init__(self, url: sqlalchemy.URL) -> None:
         self._engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool, connect_args=_CONNECT_ARGS)
+        if self._engine.driver == "psycopg":
+            sqlalchemy.event.listen(self._engine, "do_connect", _connect_watched)
         self._held: dict[str, str] = {}
         self._open()
         # Without `pool_pre_ping`, which could put another connection between a lock and its write.
@@ -40,6 +45,7 @@ class Postgres:
         limits = {
             "idle_session_timeout": f"{SILENCE_S}s",
             "idle_in_transaction_session_timeout": f"{SILENCE_S}s",
+            "lock_timeout": f"{_LOCK_WAIT_S}s",
             # Before version 14 there is no idle_session_timeout, and only these find a machine that has vanished.
             "tcp_keepalives_idle": "60",
             "tcp_keepalives_interval": "10",
@@ -56,7 +62,9 @@ class Postgres:
     @contextmanager
     def creating_tables(self) -> Iterator[None]:
         with self._engine.begin() as connection:
-            connection.execute(sqlalchemy.select(sqlalchemy.func.pg_advisory_xact_lock(_TABLES_LOCK)))
+            # To wait in the server would look like its silence.
+            while not connection.scalar(sqlalchemy.select(sqlalchemy.func.pg_try_advisory_xact_lock(_TABLES_LOCK))):
+                time.sleep(0.1)
             yield
 
     def connect(self) -> bool:
@@ -106,6 +114,12 @@ class Postgres:
     def notes(self, storage: RDBStorage, study_id: int) -> dict[int, Any]:
         attributes = storage.get_study_user_attrs(study_id).items()
         return {int(key.removeprefix(_NOTE)): note for key, note in attributes if key.startswith(_NOTE)}
+
+
+def _connect_watched(_dialect: object, _record: object, args: list[Any], options: dict[str, Any]) -> object:
+    from tuner.storage.watched_connection import WatchedConnection  # with SQLite, psycopg is never imported
+
+    return WatchedConnection.connect(*args, **options)
 
 
 def _key(lock: str) -> int:
