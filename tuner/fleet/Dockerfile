@@ -8,7 +8,9 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/*
 
 FROM runtime AS build
-RUN apt-get update && apt-get install -y --no-install-recommends openjdk-17-jdk-headless python3-venv
+# apache-flink has no wheel for Linux on arm64, so pip compiles its C extensions there.
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends openjdk-17-jdk-headless python3-venv gcc libc6-dev python3-dev
 COPY . /source
 RUN python3 -m venv /opt/flink-tuner \
     && /opt/flink-tuner/bin/pip install --no-cache-dir --constraint /source/constraints.txt /source
