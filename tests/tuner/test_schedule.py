@@ -74,6 +74,20 @@ def test_no_secret_is_printed(cli, job_file, monkeypatch):
     assert "FLINK_TUNER_STORAGE, FLINK_TUNER_WEBHOOK" in cron.err
 
 
+def test_the_line_carries_a_ca_from_anywhere_and_no_token(cli, job_file, monkeypatch, tmp_path):
+    monkeypatch.setenv("FLINK_TUNER_REST_TOKEN", "hunter22")
+    monkeypatch.setenv("FLINK_TUNER_REST_CA", "ca.pem")
+    cron = cli("schedule", job_file("schedule: daily"))
+    assert f"FLINK_TUNER_REST_CA={tmp_path}/ca.pem " in cron.out
+    assert "no place for FLINK_TUNER_REST_TOKEN" in cron.err and "hunter22" not in cron.out + cron.err
+
+
+def test_only_the_images_build_stage_can_compile_pyflink(cli):
+    stages = cli("schedule", "--format", "dockerfile").out.split("\nFROM ")[1:]
+    compilers = {"gcc", "libc6-dev", "python3-dev"}
+    assert [compilers.intersection(stage.split()) for stage in stages] == [set(), compilers, set()]
+
+
 def test_the_pod_gets_the_jobs_files_where_it_looks_for_them(cli, tmp_path):
     for folder in ("tuning", "k8s"):
         (tmp_path / folder).mkdir()

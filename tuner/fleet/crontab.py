@@ -10,9 +10,11 @@ from pathlib import Path
 
 from flink_config.errors import InputError
 from tuner.fleet.webhook import WEBHOOK
+from tuner.live.rest import REST_CA, REST_TOKEN
 from tuner.storage.client import STORAGE
 from tuner.study.machine import MACHINE_LOCK
 
+_CA_FILES = (REST_CA, "MLFLOW_TRACKING_SERVER_CERT_PATH")
 _CARRIED = (
     "JAVA_HOME",
     "DOCKER_HOST",
@@ -22,8 +24,16 @@ _CARRIED = (
     "FLINK_TUNER_STATE_LIMIT",
     MACHINE_LOCK,
     STORAGE,
+    *_CA_FILES,
 )
-_SECRET = (WEBHOOK, "MLFLOW_TRACKING_USERNAME", "MLFLOW_TRACKING_PASSWORD", "MLFLOW_TRACKING_TOKEN", "PGPASSWORD")
+_SECRET = (
+    WEBHOOK,
+    REST_TOKEN,
+    "MLFLOW_TRACKING_USERNAME",
+    "MLFLOW_TRACKING_PASSWORD",
+    "MLFLOW_TRACKING_TOKEN",
+    "PGPASSWORD",
+)
 _LONGEST_COMMAND_BYTES = 998  # cron's own limit
 
 
@@ -31,6 +41,7 @@ def crontab_line(
     cron: str, name: str, arguments: Sequence[str], home: Path, storage: str | None, on_notice: Callable[[str], None]
 ) -> str:
     given = {key: value for key, value in (os.environ | {STORAGE: storage or os.getenv(STORAGE, "")}).items() if value}
+    given |= {key: str(Path(given[key]).absolute()) for key in _CA_FILES if key in given}
     # An address can hold a credential before its @ or in its query, in more forms than any pattern knows.
     carried = {key: given[key] for key in _CARRIED if key in given and not re.search("://.*[@?]", given[key])}
     secrets_file, log = home / "env", home / f"{name}.log"

@@ -1,13 +1,11 @@
-"""Reads a running job through Flink's REST API. It sends GET requests only."""
+"""Reads a running job through Flink's REST API."""
 
 import math
 import re
 import time
 from collections.abc import Callable
 from typing import Any
-from urllib.parse import quote, urlsplit
-
-import requests
+from urllib.parse import quote
 
 from flink_config import keys
 from flink_config.errors import InputError
@@ -21,6 +19,7 @@ from objectives.inheritance import inheritable
 from search_spaces.container import Container
 from tuner.live.placement import Load, Vertex, busiest
 from tuner.live.production import Production
+from tuner.live.rest import Rest
 
 _METRIC_TRIES = 6
 _METRIC_PAUSE_S = 2.0
@@ -42,36 +41,8 @@ _OWN_SETTINGS = (
 )
 
 
-class _Rest:
-    def __init__(self, url: str) -> None:
-        parts = urlsplit(url)
-        # Without the web UI's #fragment, and shown without a password or a token.
-        self._base = parts._replace(query="", fragment="").geturl().rstrip("/")
-        self.shown = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
-
-    def get(self, path: str) -> Any:
-        """None for a path that this job does not have."""
-        try:
-            answer = requests.get(self._base + path, timeout=20, allow_redirects=False)
-        except requests.RequestException as error:
-            raise MachineError(f"{self.shown} does not answer ({type(error).__name__}). Check the address.") from None
-        if answer.status_code == requests.codes.not_found:
-            return None
-        if answer.status_code != requests.codes.ok:
-            raise MachineError(
-                f"{self.shown} answered {answer.status_code} for {path}. Give the JobManager's own address."
-            )
-        try:
-            return answer.json()
-        except ValueError:
-            return None
-
-
 def from_url(url: str, wanted: str | None) -> Production:
-    try:
-        rest = _Rest(url)
-    except ValueError:
-        raise InputError("The address cannot be read. Write it like http://jobmanager:8081") from None
+    rest = Rest(url)
     try:
         return _read(rest, wanted)
     except (KeyError, TypeError, IndexError, ValueError):
@@ -80,7 +51,7 @@ def from_url(url: str, wanted: str | None) -> Production:
         ) from None
 
 
-def _read(rest: _Rest, wanted: str | None) -> Production:
+def _read(rest: Rest, wanted: str | None) -> Production:
     running = [job for job in rest.get("/jobs/overview")["jobs"] if job["state"] == "RUNNING"]
     chosen = [job for job in running if wanted in (None, job["jid"], job["name"])]
     if len(chosen) != 1:
@@ -109,7 +80,7 @@ def _read(rest: _Rest, wanted: str | None) -> Production:
     )
 
 
-def _load(rest: _Rest, path: str, details: Any, checkpoint: Any) -> Load:
+def _load(rest: Rest, path: str, details: Any, checkpoint: Any) -> Load:
     """A vertex counts by its state in the last checkpoint. With no checkpoint, those behind a keyBy count alike."""
     tasks = (rest.get(f"{path}/checkpoints/details/{checkpoint['id']}") or {}).get("tasks", {}) if checkpoint else {}
     weights = {vertex: task["state_size"] for vertex, task in tasks.items() if task["state_size"] > 0}
@@ -128,7 +99,7 @@ def _load(rest: _Rest, path: str, details: Any, checkpoint: Any) -> Load:
     return busiest([Vertex(weight, hosts(vertex)) for vertex, weight in weights.items()])
 
 
-def _configured(rest: _Rest, path: str) -> dict[str, str]:
+def _configured(rest: Rest, path: str) -> dict[str, str]:
     """The job's settings over the cluster's, but for those that only a TaskManager's own configuration can set."""
     cluster, job = (
         canonical({entry["key"]: entry["value"] for entry in entries})
@@ -178,7 +149,7 @@ def _with_memory_of(reported: dict[str, int], options: dict[str, str]) -> dict[s
     return options
 
 
-def _source_rate(rest: _Rest, paths: list[str]) -> float | None:
+def _source_rate(rest: Rest, paths: list[str]) -> float | None:
     # A request only starts Flink's fetch of the metrics, so the first answers may be empty.
     for attempt in range(_METRIC_TRIES):
         time.sleep(_METRIC_PAUSE_S * bool(attempt))
