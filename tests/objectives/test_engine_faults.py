@@ -20,7 +20,7 @@ def slow_engine(monkeypatch):
 
     def make(failures):
         client = MagicMock()
-        client.api.containers.return_value = [{"Id": "taskmanager"}]
+        client.api.containers.return_value = [{"Id": "taskmanager", "Labels": {}}]
         client.api.volumes.return_value = {"Volumes": None}
         client.api.remove_container.side_effect = [APIError("did not receive an exit event")] * failures + [None] * 9
         return client
@@ -54,7 +54,7 @@ def test_one_that_outlasts_all_tries_is_left_to_the_next_trials(slow_engine, tmp
 @pytest.fixture
 def relays(monkeypatch):
     """A tunnel, and the far end of each stream that it may open."""
-    monkeypatch.setattr("objectives.real.clusters.rest_tunnel._TIMEOUT_S", 0.05)
+    monkeypatch.setattr("objectives.real.clusters.relay._TIMEOUT_S", 0.05)
     pairs = [socket.socketpair() for _ in range(2)]
     streams = [*(SimpleNamespace(output=near) for near, _ in pairs), *[APIError("not running")] * 2]
     yield RestTunnel(Mock(exec_run=Mock(side_effect=streams))), *(far for _, far in pairs)
