@@ -18,7 +18,7 @@ from objectives.engine import connect, engine_errors
 from objectives.errors import MachineError
 from objectives.image import image_tag
 from objectives.job import Job
-from objectives.real.clusters.cgroup import own_limit
+from objectives.real.clusters.cgroup import own_limit_bytes
 from objectives.real.clusters.docker import DockerCluster, remove_homeless_trials, remove_trial, trial_folders
 from objectives.real.clusters.local import LocalCluster
 from objectives.real.clusters.scratch import sweep
@@ -69,14 +69,19 @@ def local_runner(job: Job, home: Path, on_phase: PhaseListener, deadline_s: floa
     cpus, memory_bytes = len(os.sched_getaffinity(0)), os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     if sweep(home / "scratch"):
         on_phase("swept")
-    limit = own_limit()
-    launcher = Launcher(LocalCluster, home / "scratch", deadline_s, roomy=limit is None)
+    limit = own_limit_bytes()
     # The limit sets the page cache, so trials in a pod do not compare with those on a host.
-    identity = f"pyflink {flink_version(flink_home())}" + (f" in {limit[1]} bytes" if limit else "")
+    identity = f"pyflink {flink_version(flink_home())}" + (f" in {limit} bytes" if limit else "")
 
     def site_for(job: Job) -> Site:
+        if job.pod.volume.kind == "memory":
+            raise MachineError(
+                "This job keeps RocksDB's files on a memory volume, which the local runner cannot make."
+                " Use --runner docker or --runner kubernetes."
+            )
+        launcher = Launcher(partial(LocalCluster, pod=job.pod), home / "scratch", deadline_s, roomy=limit is None)
         # A pod is sized for today's limit, so a trial under a higher one would be ended at the pod's.
-        most_bytes = min(job.container.memory_bytes, memory_bytes) if limit else memory_bytes
+        most_bytes = min(job.container.memory_bytes, limit) if limit else memory_bytes
         return ThisMachine(identity, launcher, home, cpus, most_bytes)
 
     return _checked(RealRunner(site_for, on_phase), job)

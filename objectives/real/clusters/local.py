@@ -7,7 +7,7 @@ import signal
 import socket
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from ctypes.util import find_library
 from pathlib import Path
@@ -16,9 +16,11 @@ from typing import Any
 import psutil
 import requests
 
+from flink_config.pod import Pod
 from objectives.distribution import flink_home
 from objectives.real.clusters.base import Cluster, Ending
-from objectives.real.clusters.cgroup import reclaimable_room_bytes
+from objectives.real.clusters.cgroup import own_usage, process_bytes, reclaimable_room_bytes
+from objectives.real.clusters.cores import quietest_cores
 from objectives.real.clusters.exchange import ExchangeFolder
 from search_spaces.container import Container
 
@@ -31,8 +33,21 @@ def _free_ports(count: int) -> list[int]:
         return [held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
 
 
+def _with_allocator(variables: Mapping[str, str]) -> dict[str, str]:
+    """Adds jemalloc where the official image's entrypoint would."""
+    wanted = (variables.get("DISABLE_JEMALLOC") or "false") == "false"
+    libraries = (variables.get("LD_PRELOAD"), find_library("jemalloc") if wanted else None)
+    return {**variables, "LD_PRELOAD": ":".join(filter(None, libraries))}
+
+
+def _oom_kills() -> int:
+    usage = own_usage()
+    return usage.oom_kills if usage else 0
+
+
 class LocalCluster(Cluster):
-    def __init__(self, exchange: ExchangeFolder, limits: Container | None) -> None:
+    def __init__(self, exchange: ExchangeFolder, limits: Container | None, pod: Pod | None = None) -> None:
+        self._variables = pod.environment if pod and limits else {}  # a build's state does not depend on them
         self.exchange, self._folder, self._limits = exchange, exchange.folder.parent, limits
         self.exchange_path, self.work = str(exchange.folder), str(self._folder / "work")
         Path(self.work).mkdir()
@@ -43,6 +58,7 @@ class LocalCluster(Cluster):
         self._http.trust_env = False
         self._processes: list[subprocess.Popen[bytes]] = []
         self._killed = False
+        self._earlier_oom_kills = _oom_kills()
 
     def share(self, path: Path) -> str:
         return str(path.resolve())
@@ -57,17 +73,17 @@ class LocalCluster(Cluster):
             "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)]),
             "JAVA_HOME": os.environ.get("JAVA_HOME", ""),
             "LANG": "C.UTF-8",
-            "LD_PRELOAD": find_library("jemalloc") or "",
             "FLINK_HOME": str(flink_home()),
             "FLINK_LIB_DIR": str(lib),
             "FLINK_CONF_DIR": self.exchange_path,
             "FLINK_TUNER_EXCHANGE": self.exchange_path,
             **dict.fromkeys(("HOME", "TMPDIR", "FLINK_LOG_DIR", "FLINK_PID_DIR"), self.work),
         }
+        cores = quietest_cores()[: math.ceil(self._limits.cpus)] if self._limits else None
         self._run("jobmanager", [f"{self.exchange_path}/jobmanager.sh", *job_arguments], environment)
-        taskmanager = self._run("taskmanager", [f"{flink_home()}/bin/taskmanager.sh", "start-foreground"], environment)
-        if self._limits:
-            cores = sorted(os.sched_getaffinity(0))[: math.ceil(self._limits.cpus)]
+        script = f"{flink_home()}/bin/taskmanager.sh"
+        taskmanager = self._run("taskmanager", [script, "start-foreground"], {**self._variables, **environment})
+        if cores:
             os.sched_setaffinity(taskmanager.pid, cores)
         return True
 
@@ -75,7 +91,7 @@ class LocalCluster(Cluster):
         with (self._folder / f"{role}.out").open("wb") as log:
             process = subprocess.Popen(
                 ["bash", *arguments],
-                env=env,
+                env=_with_allocator(env),
                 cwd=self.work,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
@@ -96,13 +112,11 @@ class LocalCluster(Cluster):
         resident = 0
         with suppress(psutil.NoSuchProcess):
             taskmanager = psutil.Process(self._processes[1].pid)
-            for process in (taskmanager, *taskmanager.children(recursive=True)):
-                with suppress(psutil.NoSuchProcess):
-                    usage = process.memory_info()
-                    resident += usage.rss - usage.shared
+            processes = (taskmanager, *taskmanager.children(recursive=True))
+            resident = sum(process_bytes(each.pid, "RssAnon", "VmPTE") for each in processes)
         # At its own limit, the kernel would kill the whole pod, and the trial would never be recorded.
         room = reclaimable_room_bytes()
-        if self._limits and (resident > self._limits.memory_bytes or (room is not None and room < _LEAST_ROOM_BYTES)):
+        if (self._limits and resident > self._limits.memory_bytes) or (room is not None and room < _LEAST_ROOM_BYTES):
             self._killed = True
             self._kill(self._processes[1])
         return (resident, None) if resident else None
@@ -129,7 +143,9 @@ class LocalCluster(Cluster):
         return None
 
     def ending(self) -> Ending | None:
-        if self._killed:
+        # The kernel may be quicker than the guard. Its count does not say whom it killed, nor a signal who sent it.
+        jobmanager_killed = self._processes[0].poll() == -signal.SIGKILL
+        if self._killed or (_oom_kills() > self._earlier_oom_kills and not jobmanager_killed):
             return "oom_killed"
         return "exited" if any(process.poll() is not None for process in self._processes) else None
 
