@@ -19,7 +19,9 @@ from objectives.errors import MachineError
 from objectives.image import image_tag
 from objectives.job import Job
 from objectives.real.clusters.cgroup import own_limit_bytes
-from objectives.real.clusters.docker import DockerCluster, remove_homeless_trials, remove_trial, trial_folders
+from objectives.real.clusters.docker import DockerCluster
+from objectives.real.clusters.docker_limits import require_limiting_engine
+from objectives.real.clusters.docker_removal import remove_homeless_trials, remove_trial, trial_folders
 from objectives.real.clusters.local import LocalCluster
 from objectives.real.clusters.scratch import sweep
 from objectives.real.launch import Launcher
@@ -37,8 +39,7 @@ def docker_runner(job: Job, home: Path, on_phase: PhaseListener, deadline_s: flo
             on_phase("swept")
         remove_homeless_trials(client)
         engine = client.info()
-    if not engine["MemoryLimit"]:
-        raise MachineError("The Docker engine cannot limit memory. Enable the memory cgroup, or use --runner local.")
+        require_limiting_engine(engine, client.version())
 
     @cache  # or a pull during a study would change what its trials run on
     def id_of(tag: str) -> str:
@@ -53,7 +54,8 @@ def docker_runner(job: Job, home: Path, on_phase: PhaseListener, deadline_s: flo
                 step = f"docker pull {tag}" if job.container.image else f"flink-tuner image{' --python' * python}"
                 raise MachineError(f"The engine has no image {tag}. Run: {step}") from None
         network = job.workload.network if isinstance(job.workload, ProgramWorkload) else None
-        launcher = Launcher(partial(DockerCluster, client, image_id, network=network), home / "scratch", deadline_s)
+        new_cluster = partial(DockerCluster, client, image_id, network=network, pod=job.pod)
+        launcher = Launcher(new_cluster, home / "scratch", deadline_s)
         return ThisMachine(image_id, launcher, home, engine["NCPU"], engine["MemTotal"])
 
     return _checked(RealRunner(site_for, on_phase), job)

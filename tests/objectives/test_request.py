@@ -225,10 +225,10 @@ def test_a_pair_takes_turns_only_if_its_input_can_wait_and_both_fit(flink, workl
 
 def test_docker_takes_the_image_and_network_from_each_job_and_keeps_to_a_tags_first_image(tmp_path, monkeypatch):
     client, ids = MagicMock(), {"flink:a": "sha256:a", "flink:b": "sha256:b"}
-    client.info.return_value = {"MemoryLimit": True, "NCPU": 2, "MemTotal": 4 * GIB}
+    client.info.return_value = {"MemoryLimit": True, "CpuCfsQuota": True, "NCPU": 2, "MemTotal": 4 * GIB}
     client.images.get = lambda tag: Mock(id=ids[tag])
     monkeypatch.setattr("objectives.real.runners.connect", lambda: client)
-    monkeypatch.setattr("objectives.real.runners.DockerCluster", lambda _, image, *__, network: (image, network))
+    monkeypatch.setattr("objectives.real.runners.DockerCluster", lambda _, image, *__, network, pod: (image, network))
     first, second = job_of(JAR, "flink:a"), job_of(JOIN, "flink:b")
     runner = docker_runner(first, tmp_path, print)
     ids["flink:a"] = "sha256:pulled-since"

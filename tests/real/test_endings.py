@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from flink_config.sizes import GIB, MIB
-from objectives.real.clusters.docker import split_usage
+from objectives.real.clusters.cgroup import READ_OWN_CGROUP, parse_usage
 from objectives.real.runners import docker_runner, local_runner
 from objectives.request import TrialRequest
 from tests.services import until
@@ -75,7 +75,7 @@ def test_alive_at_the_limit_and_crawling_is_thrashing(small, image, real_home, o
     job = replace(job, container=replace(job.container, memory_bytes=limit), timing=replace(job.timing, window_s=6))
 
     def room(taskmanager):
-        return limit - split_usage(taskmanager.stats(stream=False, one_shot=True)["memory_stats"]["stats"])[0]
+        return limit - parse_usage(taskmanager.exec_run(["bash", "-c", READ_OWN_CGROUP]).output.decode()).resident_bytes
 
     def on_phase(phase):
         # Memory that stays just under the limit for long is luck, so the test supplies both halves itself.

@@ -50,8 +50,9 @@ def calm(job, real_home, own):
             taskmanager = own("taskmanager")
             seen.host_config = taskmanager.attrs["HostConfig"]
             seen.interfaces = re.findall(r"(\w+):", taskmanager.exec_run("cat /proc/net/dev").output.decode())
-            seen.jemalloc = b"jemalloc" in taskmanager.exec_run("cat /proc/1/maps").output
-            seen.user = taskmanager.exec_run("stat -c %u /proc/1").output.strip()
+            java = Path(taskmanager.exec_run(["bash", "-c", "grep -slx java /proc/*/comm"]).output.decode()).parent
+            seen.jemalloc = b"jemalloc" in taskmanager.exec_run(f"cat {java}/maps").output
+            seen.user = taskmanager.exec_run(f"stat -c %u {java}").output.strip()
             threading.Thread(target=watch, args=[taskmanager], daemon=True).start()
 
     try:

@@ -4,6 +4,7 @@ The JobManager has no network at all and the TaskManager joins its loopback. An 
 would not do: it still reaches the host at the gateway's address.
 """
 
+import math
 import os
 import shutil
 import socket
@@ -12,74 +13,38 @@ import tarfile
 import tempfile
 import time
 import uuid
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import partial
-from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
 import docker
-import requests
-from docker.errors import APIError, NotFound
+from docker.errors import APIError
 from docker.models.containers import Container as DockerContainer
 from docker.types import Mount
 
+from flink_config.pod import Pod
 from objectives.errors import MachineError, TrialFaultError
 from objectives.real.clusters.base import Cluster, Ending
-from objectives.real.clusters.cgroup import split_usage
 from objectives.real.clusters.commands import free_disk_answer, free_disk_command, read_command
+from objectives.real.clusters.docker_limits import engine_settings, limit_settings, move_limit, require_limits
+from objectives.real.clusters.docker_removal import FOLDER, OWNER, ROLE, remove_trial
+from objectives.real.clusters.docker_usage import UsageReader, watching_entrypoint
 from objectives.real.clusters.exchange import ExchangeFolder
 from objectives.real.clusters.rest_tunnel import RestTunnel
 from objectives.real.clusters.scratch import HAS_CONTAINERS, sweep
 from search_spaces.container import Container
 
-_OWNER, _FOLDER = "flink-tuner.owner", "flink-tuner.folder"
 # A large volume takes long to remove. But on the way out, an engine that hangs must not outlast a pod's grace.
 _CLEAN_UP_S, _HURRIED_CLEAN_UP_S = 600, 10
 # The engine gives up on a container that takes over 10 s to die, as one does while its files are written out.
 _PAUSES_BEFORE_RETRY_S = (1, 2, 5, 10, 20, 30)
 
 
-def trial_folders(client: docker.DockerClient) -> set[Path]:
-    """Of all trials that the engine holds anything of."""
-    volumes = client.api.volumes(filters={"label": _FOLDER})["Volumes"] or ()
-    containers = client.api.containers(all=True, filters={"label": _FOLDER})
-    return {Path(each["Labels"][_FOLDER]) for each in (*volumes, *containers)}
-
-
-def remove_homeless_trials(client: docker.DockerClient) -> None:
-    """Those whose folder went with a deleted home. Their containers have stopped by themselves since."""
-    containers = client.api.containers(all=True, filters={"label": _FOLDER})
-    here = (each for each in containers if each["Labels"][_OWNER].rpartition(":")[0] == socket.gethostname())
-    stopped = {each["Labels"][_FOLDER] for each in here}
-    stopped -= {each["Labels"][_FOLDER] for each in containers if each["State"] != "exited"}
-    for folder in map(Path, stopped):
-        with suppress(PermissionError):
-            if not folder.exists():
-                remove_trial(client, folder)
-
-
-def remove_trial(client: docker.DockerClient, folder: Path) -> bool:
-    """Whether all of it is gone. What the engine cannot remove now is no reason to lose a result or end a run."""
-    wanted: Any = {"label": f"{_FOLDER}={folder}"}
-    try:
-        # The newest first: the TaskManager uses the JobManager's network.
-        containers = client.api.containers(all=True, filters=wanted)
-        gone = [_removed(partial(client.api.remove_container, each["Id"], force=True, v=True)) for each in containers]
-        volumes = client.api.volumes(filters=wanted)["Volumes"] or ()
-        gone += [_removed(partial(client.api.remove_volume, each["Name"], force=True)) for each in volumes]
-    except requests.RequestException:
-        return False
-    return all(gone)
-
-
-def _removed(remove: Callable[[], object]) -> bool:
-    try:
-        remove()
-    except APIError as error:
-        return isinstance(error, NotFound)
-    return True
+def _has_ended(container: DockerContainer) -> bool:
+    container.reload()
+    return container.status in ("exited", "dead", "stopped")  # the last is Podman's
 
 
 class DockerCluster(Cluster):
@@ -95,15 +60,17 @@ class DockerCluster(Cluster):
         exchange: ExchangeFolder,
         limits: Container | None,
         network: str | None = None,
+        pod: Pod | None = None,
     ) -> None:
+        self._pod = pod if pod and limits else Pod()  # a build's state does not depend on it
         self._client, self._image, self._limits, self._network = client, image, limits, network
         self._name = f"flink-tuner-{uuid.uuid4().hex[:12]}"
         self.exchange, self._folder = exchange, exchange.folder.parent
-        self._labels = {_OWNER: f"{socket.gethostname()}:{os.getpid()}", _FOLDER: str(self._folder)}
+        self._labels = {OWNER: f"{socket.gethostname()}:{os.getpid()}", FOLDER: str(self._folder)}
         self._mounts = [Mount(self.exchange_path, str(exchange.folder), "bind"), Mount(self.work, self._name)]
         self._containers: list[DockerContainer] = []
         self._tunnel: RestTunnel | None = None
-        self._started = int(time.time())
+        self._usage: UsageReader | None = None
 
     def share(self, path: Path) -> str:
         return self._mount(path, f"/mnt/flink-tuner/{len(self._mounts)}/{path.name}")
@@ -119,33 +86,52 @@ class DockerCluster(Cluster):
         sweep(self._folder.parent, remove_containers=partial(remove_trial, self._client))
         (self._folder / HAS_CONTAINERS).touch()
         self._client.volumes.create(self._name, labels=self._labels)
+        if self._limits and self._pod.volume.kind == "memory":
+            self._keep_rocksdb_in_memory(self._pod.volume.size_bytes or self._limits.memory_bytes)
+        engine = self._client.info()
         jobmanager = self._run(
             "jobmanager",
             ["bash", f"{self.exchange_path}/jobmanager.sh", *job_arguments],
+            {},
             network_mode=self._network or "none",
             hostname="localhost",
+            **engine_settings(engine),
         )
-        limits = {}
-        if self._limits:
-            memory, nano_cpus = self._limits.memory_bytes, int(self._limits.cpus * 1e9)
-            limits = {"mem_limit": memory, "memswap_limit": memory, "nano_cpus": nano_cpus}
         try:
             self._tunnel = RestTunnel(jobmanager)
-            self._run("taskmanager", ["taskmanager"], network_mode=f"container:{jobmanager.id}", **limits)
-        except APIError as error:
-            if error.status_code != HTTPStatus.CONFLICT:  # the JobManager is not running
+            taskmanager = self._run(
+                "taskmanager",
+                ["taskmanager"],
+                self._pod.environment,
+                entrypoint=watching_entrypoint(self._client.images.get(self._image)),
+                network_mode=f"container:{jobmanager.id}",
+                **engine_settings(engine),
+                **(limit_settings(engine, self._limits) if self._limits else {}),
+            )
+        except APIError:
+            if not _has_ended(jobmanager):
                 raise
             return False
+        self._usage = UsageReader(taskmanager)
+        if self._limits:
+            require_limits(taskmanager, self._limits)
         return True
 
-    def _run(self, role: str, command: list[str], **settings: Any) -> DockerContainer:
+    def _keep_rocksdb_in_memory(self, size_bytes: int) -> None:
+        """Its pages count against the container that writes them. As a volume, it is the JobManager's to read too."""
+        # In pages, because Podman takes a `size` for a disk quota.
+        options = {"type": "tmpfs", "device": "tmpfs", "o": f"nr_blocks={math.ceil(size_bytes / 4096)},mode=1777"}
+        self._client.volumes.create(f"{self._name}-memory", driver_opts=options, labels=self._labels)
+        self._mounts.append(Mount(self.rocksdb_path, f"{self._name}-memory"))
+
+    def _run(self, role: str, command: list[str], variables: Mapping[str, str], **settings: Any) -> DockerContainer:
         container: DockerContainer = self._client.containers.create(
             self._image,
             command,
             name=f"{self._name}-{role}",
-            labels={**self._labels, "flink-tuner.role": role},
+            labels={**self._labels, ROLE: role},
             # A folder of our own, because the image's may hold production's configuration.
-            environment={"FLINK_CONF_DIR": self.exchange_path, "FLINK_TUNER_EXCHANGE": self.exchange_path},
+            environment={**variables, "FLINK_CONF_DIR": self.exchange_path, "FLINK_TUNER_EXCHANGE": self.exchange_path},
             mounts=self._mounts,
             # The engine's default driver might ship the job's output elsewhere.
             log_config={"type": "json-file", "config": {"max-size": "20m"}},  # type: ignore[arg-type]
@@ -159,19 +145,19 @@ class DockerCluster(Cluster):
         return self._tunnel.request(path, body) if self._tunnel else None
 
     def memory(self) -> tuple[int, int] | None:
-        stats = self._stats().get("memory_stats", {}).get("stats")
-        return split_usage(stats) if stats else None
+        usage = self._usage.read() if self._usage else None
+        return (usage.resident_bytes, usage.page_cache_bytes) if usage else None
 
     def room_bytes(self) -> int | None:
         return self._limits.memory_bytes if self._limits else None
 
     def limit_memory(self, limit_bytes: int) -> None:
-        with suppress(APIError):  # the container has ended, or the kernel could not free so much at once
-            self._containers[1].update(mem_limit=limit_bytes, memswap_limit=limit_bytes)
+        move_limit(self._client, self._containers[1], limit_bytes)
 
     def freeze(self, *, frozen: bool) -> None:
         try:
-            (self._containers[1].pause if frozen else self._containers[1].unpause)()
+            if self._usage:
+                self._usage.freeze(frozen=frozen)
         except APIError:
             if not self.ending():
                 raise
@@ -183,22 +169,14 @@ class DockerCluster(Cluster):
         return None
 
     def cpu_s(self) -> float | None:
-        nanoseconds = self._stats().get("cpu_stats", {}).get("cpu_usage", {}).get("total_usage")
-        return nanoseconds / 1e9 if nanoseconds else None
-
-    def _stats(self) -> Any:
-        return self._containers[1].stats(stream=False, one_shot=True)
+        usage = self._usage.read() if self._usage else None
+        return usage.cpu_s if usage else None
 
     def ending(self) -> Ending | None:
-        for container in self._containers:
-            container.reload()
-        taskmanager = self._containers[1]
-        # The event also tells of a killed child process, for which OOMKilled stays false.
-        wanted: Any = {"container": taskmanager.id, "event": "oom"}
-        with closing(self._client.events(self._started, time.time(), wanted)) as kills:  # type: ignore[call-overload]
-            if taskmanager.attrs["State"]["OOMKilled"] or any(kills):
-                return "oom_killed"
-        return "exited" if any(each.status in ("exited", "dead") for each in self._containers) else None
+        ended = [_has_ended(each) for each in self._containers]
+        if self._usage and self._usage.had_oom_kill():
+            return "oom_killed"
+        return "exited" if any(ended) else None
 
     def logs(self) -> str:
         return b"".join(each.logs(tail=600) for each in self._containers).decode(errors="replace")
@@ -219,8 +197,8 @@ class DockerCluster(Cluster):
                             shutil.copyfileobj(content, file)
 
     def close(self) -> None:
-        if self._tunnel:
-            self._tunnel.close()
+        for stream in filter(None, (self._tunnel, self._usage)):
+            stream.close()
         usual_s = self._client.api.timeout
         # Else the user or the budget is waiting, or the engine itself may hang.
         unhurried = isinstance(sys.exception(), TrialFaultError | MachineError | None)
