@@ -47,4 +47,4 @@ class Runner(Protocol):
         """One whose trials run at the same time, on other machines of the same kind. Only `kubernetes` has that."""
 
     def close(self) -> None:
-        """Removes what it has kept between trials only for this run. From another thread, it ends the trial under way."""
+        """Removes what it has kept only for this run. From another thread, it ends the trial under way."""

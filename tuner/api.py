@@ -93,6 +93,7 @@ def run(
     scheduled: Literal[False] = False,
     storage: str | None = None,
     no_isolation: bool = False,
+    parallel: int = 1,
     progress: events.Progress | None = None,
 ) -> Result: ...
 
@@ -109,6 +110,7 @@ def run(
     scheduled: bool,
     storage: str | None = None,
     no_isolation: bool = False,
+    parallel: int = 1,
     progress: events.Progress | None = None,
 ) -> Result | None: ...
 
@@ -124,6 +126,7 @@ def run(
     scheduled: bool = False,
     storage: str | None = None,
     no_isolation: bool = False,
+    parallel: int = 1,
     progress: events.Progress | None = None,
 ) -> Result | None:
     """Runs or resumes a study, and confirms it. An argument that is None has the experiment file's value.
@@ -134,7 +137,7 @@ def run(
     from tuner.actions.run import RunOptions, run_experiment
 
     with plain_errors():
-        options = RunOptions(runner, trials, budget, seed, confirm, scheduled, storage, no_isolation)
+        options = RunOptions(runner, trials, budget, seed, confirm, scheduled, storage, no_isolation, parallel)
         return run_experiment(Path(experiment), options, progress, started_s)
 
 

@@ -138,7 +138,7 @@ class Measuring:
         counters = running.counters()
         rocksdb = RocksDbReading.of(counters.metrics, shared_by=self._cache_shared_by)
         self._fullest_bytes = max(self._fullest_bytes, rocksdb.cache_usage)
-        # Python workers are processes of their own. The engine counts them too, but takes a second to answer.
+        # Python workers are processes of their own, which only the cgroup counts.
         cpu_s = running.cluster.cpu_s() if self._trial.job.workload.profile.python else counters.cpu_s
         return Reading(
             self.phases.events(counters), counters, rocksdb, Clocks.of(cpu_s, running.cluster.machine_load())

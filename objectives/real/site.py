@@ -47,8 +47,8 @@ class ThisMachine:
         if wanted.cpus > self.cpus or wanted.memory_bytes > self.memory_bytes:
             raise MachineError(
                 f"The container needs {wanted.cpus:g} CPUs and {human_size(wanted.memory_bytes)}, and this machine has"
-                f" {self.cpus} and {human_size(self.memory_bytes)}. Use --runner kubernetes, a larger machine,"
-                " or a smaller container."
+                f" {self.cpus} and {human_size(self.memory_bytes)}. Use --runner kubernetes or a larger machine,"
+                " or a smaller container with container.scaled_from."
             )
 
     def may_hold(self, memory_bytes: int, disk_bytes: float) -> bool:

@@ -22,6 +22,12 @@ def require_runner(name: str | None) -> None:
         raise InputError(f"there is no runner {name!r}; write one of {', '.join(get_args(RunnerName))}", key="--runner")
 
 
+def require_parallel_runner(parallel: int, runner: str) -> None:
+    if parallel > 1 and runner != "kubernetes":
+        message = "only trials on different nodes can run at once; add --runner kubernetes, or leave this out"
+        raise InputError(message, key="--parallel")
+
+
 def require_whole(flag: str, number: int | None, least: int, most: int | None = None) -> None:
     if number is not None and (not isinstance(number, int) or number < least or (most is not None and number > most)):
         wanted = f"of {least} or more" if most is None else f"from {least} to {most}"

@@ -4,9 +4,9 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 
-from objectives.job import Job
 from objectives.runner import Runner, RunnerName
 from tuner.actions.reporter import Reporter
+from tuner.experiment import Experiment
 from tuner.storage.home import home_folder
 from tuner.study import runners
 from tuner.study.machine import machine_to_itself
@@ -21,12 +21,16 @@ def take_machine(
     If the machine is busy, `check` runs first, so that nobody waits for hours to be told of a slip.
     """
     started_s = time.monotonic()
-    if runner_name != "surrogate":
+    if runner_name in ("docker", "local"):
         held.enter_context(machine_to_itself(purpose, check, reporter.waiting))
     return time.monotonic() - started_s
 
 
-def reporting_runner(name: RunnerName, job: Job, reporter: Reporter, *, unisolated: bool) -> Runner:
+def reporting_runner(
+    held: ExitStack, name: RunnerName, experiment: Experiment, reporter: Reporter, *, unisolated: bool
+) -> Runner:
+    """It is closed with `held`."""
+    job = experiment.job
     reporter.limit_bytes = job.container.memory_bytes
     runner = runners.make_runner(
         name,
@@ -34,7 +38,10 @@ def reporting_runner(name: RunnerName, job: Job, reporter: Reporter, *, unisolat
         home_folder(),
         reporter.phase,
         on_progress=reporter.advance,
+        on_notice=reporter.notice,
+        target=experiment.spec.kubernetes.target,
         unisolated=unisolated,
         deadline_s=reporter.deadline_s,
     )
+    held.callback(runner.close)
     return runner if name == "surrogate" else WatchedRunner(runner, reporter)

@@ -1,7 +1,8 @@
 """Turns what a study tells its listener into events for a `progress` callback."""
 
 import math
-from dataclasses import dataclass
+import threading
+from dataclasses import dataclass, field
 
 from objectives.measurement import Measurement
 from tuner.actions import events
@@ -13,6 +14,7 @@ class Reporter:
     trials: int
     limit_bytes: int = 1  # known once the experiment is loaded
     deadline_s: float = math.inf  # known once the machine is free
+    _one_at_a_time: threading.RLock = field(default_factory=threading.RLock)  # parallel trials report from threads
 
     def notice(self, text: str) -> None:
         self._tell(events.Notice(text))
@@ -40,4 +42,5 @@ class Reporter:
 
     def _tell(self, event: events.Event) -> None:
         if self.progress is not None:
-            self.progress(event)
+            with self._one_at_a_time:
+                self.progress(event)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from flink_config.errors import InputError
 from objectives.runner import Runner, RunnerName
-from tuner.actions.arguments import parsed_option, require_runner, require_whole
+from tuner.actions.arguments import parsed_option, require_parallel_runner, require_runner, require_whole
 from tuner.actions.events import Progress
 from tuner.actions.measuring import reporting_runner, take_machine
 from tuner.actions.reporter import Reporter
@@ -29,6 +29,7 @@ from tuner.study.running import Request, record_subject, run_study
 # Of the budget, for removing the last trial and writing the report.
 _ENDING_S, _ENDING_SHARE = 15.0, 0.1
 _HUNG_S = 2 * 86400
+_MOST_PARALLEL = 32
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class RunOptions:
     scheduled: bool
     storage: str | None
     no_isolation: bool
+    parallel: int
 
 
 def run_experiment(path: Path, options: RunOptions, progress: Progress | None, started_s: float) -> Result | None:
@@ -50,11 +52,13 @@ def run_experiment(path: Path, options: RunOptions, progress: Progress | None, s
     require_runner(options.runner)
     require_whole("--trials", options.trials, 1)
     require_whole("--seed", options.seed, 0, 2**31)
+    require_whole("--parallel", options.parallel, 1, _MOST_PARALLEL)
     budget_s = parsed_option("--budget", options.budget, units.duration)
     reporter = Reporter(progress, trials=0)
     document = _document(path, reporter, scheduled=options.scheduled)
     spec = document.spec
     runner_name, budget_s = options.runner or spec.runner, budget_s or spec.budget.time or math.inf
+    require_parallel_runner(options.parallel, runner_name)
     reporter.trials = options.trials or spec.budget.trials
     with ExitStack() as held:
         if options.scheduled and not held.enter_context(only_scheduled_run(spec.name, home_folder())):
@@ -63,13 +67,14 @@ def run_experiment(path: Path, options: RunOptions, progress: Progress | None, s
                 webhook = Webhook(spec.name, spec.schedule, reporter.notice)
                 webhook.failure("An earlier run has not ended in two days. Stop it.")
             return None
-        work = _Work(document, runner_name, options.storage, reporter, options.scheduled, options.no_isolation)
+        work = _Work(held, document, runner_name, options.storage, reporter, options.scheduled, options.no_isolation)
         # The budget is the job's own time on the machine. Else, of 40 jobs due at once, most would never run.
-        started_s += work.take_machine(held)
+        started_s += work.take_machine()
         reporter.deadline_s = started_s + budget_s - min(_ENDING_S, _ENDING_SHARE * budget_s)
         seed = spec.seed if options.seed is None else options.seed
         plan = _confirmation_plan(document, options.confirm)
-        return with_report(work.run(Request(runner_name, reporter.trials, seed, plan, budget_s, reporter.deadline_s)))
+        request = Request(runner_name, reporter.trials, seed, plan, budget_s, reporter.deadline_s, options.parallel)
+        return with_report(work.run(request))
 
 
 def _document(path: Path, reporter: Reporter, *, scheduled: bool) -> Document:
@@ -92,6 +97,7 @@ def _confirmation_plan(document: Document, asked: bool | None) -> ConfirmSection
 
 @dataclass
 class _Work:
+    held: ExitStack
     document: Document
     runner_name: RunnerName
     storage_url: str | None
@@ -100,11 +106,11 @@ class _Work:
     unisolated: bool
     _failed_check: Exception | None = None
 
-    def take_machine(self, held: ExitStack) -> float:
+    def take_machine(self) -> float:
         """Gives the seconds that it took."""
         purpose = f"{'a scheduled run' if self.scheduled else 'a study'} of {self.document.spec.name}"
         try:
-            return take_machine(held, self.runner_name, purpose, self._check, self.reporter)
+            return take_machine(self.held, self.runner_name, purpose, self._check, self.reporter)
         except Exception as error:
             if not self.scheduled:
                 raise
@@ -142,7 +148,7 @@ class _Work:
         return StorageClient(home_folder(), self.storage_url, self.reporter.notice, self.reporter.deadline_s)
 
     def _new_runner(self, experiment: Experiment) -> Runner:
-        return reporting_runner(self.runner_name, experiment.job, self.reporter, unisolated=self.unisolated)
+        return reporting_runner(self.held, self.runner_name, experiment, self.reporter, unisolated=self.unisolated)
 
     def _scheduled_runner(self, experiment: Experiment) -> Runner:
         if self._failed_check:

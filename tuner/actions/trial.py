@@ -66,7 +66,7 @@ def run_trials(
     reporter = Reporter(progress, repeat)
 
     def prepare() -> tuple[Runner, StorageClient]:
-        chosen = reporting_runner(runner_name, job, reporter, unisolated=unisolated)
+        chosen = reporting_runner(held, runner_name, experiment, reporter, unisolated=unisolated)
         return chosen, StorageClient(home_folder(), storage)
 
     with ExitStack() as held:

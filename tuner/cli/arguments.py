@@ -7,7 +7,7 @@ import typer
 
 ExperimentPath = Annotated[Path, typer.Argument(metavar="EXPERIMENT", help="An experiment file.", readable=False)]
 ExperimentName = Annotated[str, typer.Argument(metavar="NAME", help="The `name:` in the experiment file.")]
-_Runner = Literal["docker", "local", "surrogate"] | None
+_Runner = Literal["docker", "kubernetes", "local", "surrogate"] | None
 RunnerToUse = Annotated[_Runner, typer.Option(help="Where trials run. Default: the file's `runner:`, else docker.")]
 RunnerToShow = Annotated[_Runner, typer.Option(help="Take the latest study of this runner.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
@@ -15,7 +15,8 @@ Storage = Annotated[
     str | None,
     typer.Option(metavar="URL", help="Optuna's storage. Default: FLINK_TUNER_STORAGE, else SQLite in the home folder."),
 ]
+Parallel = Annotated[int, typer.Option(min=1, help="Trials at once, each on a node of its own (kubernetes).")]
 NoIsolation = Annotated[
     bool,
-    typer.Option("--no-isolation", help="Let the local runner start a jar or script, which can then reach anything."),
+    typer.Option("--no-isolation", help="Run a jar or PyFlink script even where it cannot be cut off."),
 ]

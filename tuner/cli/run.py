@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from tuner import api
-from tuner.cli.arguments import ExperimentPath, Json, NoIsolation, RunnerToUse, Storage
+from tuner.cli.arguments import ExperimentPath, Json, NoIsolation, Parallel, RunnerToUse, Storage
 
 
 def run(
@@ -26,6 +26,7 @@ def run(
     ] = False,
     storage: Storage = None,
     no_isolation: NoIsolation = False,
+    parallel: Parallel = 1,
     json: Json = False,
 ) -> None:
     """Run or resume a study, confirm it, and print its verdict and recommendation."""
@@ -42,6 +43,7 @@ def run(
             scheduled=scheduled,
             storage=storage,
             no_isolation=no_isolation,
+            parallel=parallel,
             progress=progress,
         )
     if result is None:

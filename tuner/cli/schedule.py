@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from flink_config.errors import InputError
-from tuner.cli.arguments import Json, NoIsolation, RunnerToUse, Storage
+from tuner.cli.arguments import Json, NoIsolation, Parallel, RunnerToUse, Storage
 from tuner.cli.notices import notice
 
 
@@ -17,12 +17,13 @@ def schedule(
     ] = None,
     form: Annotated[
         Literal["cron", "kubernetes", "dockerfile"],
-        typer.Option("--format", help="A crontab line, a CronJob with its volume, or the Dockerfile of its image."),
+        typer.Option("--format", help="A crontab line, a CronJob with its Role, or the Dockerfile of its image."),
     ] = "cron",
     image: Annotated[str, typer.Option(help="The tuner's own image, for the CronJob.")] = "flink-tuner",
     runner: RunnerToUse = None,
     storage: Storage = None,
     no_isolation: NoIsolation = False,
+    parallel: Parallel = 1,
     json: Json = False,
 ) -> None:
     """Print a crontab line or a Kubernetes CronJob that runs the experiment on its schedule."""
@@ -31,11 +32,15 @@ def schedule(
     elif path is None:
         raise InputError("Name the experiment file: flink-tuner schedule EXPERIMENT")
     else:
-        text = _scheduled(path, form, image, runner, storage, unisolated=no_isolation)
+        text = _scheduled(path, form, image, runner, storage, parallel, unisolated=no_isolation)
     typer.echo(dumps({"format": form, "text": text}) + "\n" if json else text, nl=False)
 
 
-def _scheduled(path: Path, form: str, image: str, runner: str | None, storage: str | None, *, unisolated: bool) -> str:
+def _scheduled(
+    path: Path, form: str, image: str, runner: str | None, storage: str | None, parallel: int, *, unisolated: bool
+) -> str:
+    from objectives.image import image_tag, is_built_here
+    from tuner.actions.arguments import require_parallel_runner
     from tuner.experiment import experiment_of
     from tuner.experiment.document import Document
     from tuner.fleet.crontab import crontab_line
@@ -47,23 +52,24 @@ def _scheduled(path: Path, form: str, image: str, runner: str | None, storage: s
     spec = document.spec
     if spec.schedule is None:
         raise document.error('add this key, such as `schedule: "30 2 * * sun"`', "schedule")
-    experiment, flags = experiment_of(document), ["--no-isolation"] * unisolated
-    if not unisolated and (form == "kubernetes" or (runner or spec.runner) == "local"):
-        require_isolation(experiment.job)
-    if spec.confirm is None or (form == "cron" and (runner or spec.runner) != "docker"):
-        notice("Only a confirmed recommendation is announced, which takes `confirm` and the docker runner or a pod.")
-    if form == "cron":
-        arguments = ["run", str(path.absolute()), "--scheduled", *(["--runner", runner] if runner else []), *flags]
-        return crontab_line(
-            spec.schedule.cron,
-            spec.name,
-            arguments,
-            home_folder(),
-            storage,
-            notice,
+    job, runs_on = experiment_of(document).job, runner or ("kubernetes" if form == "kubernetes" else spec.runner)
+    flags = ["--no-isolation"] * unisolated + ["--parallel", str(parallel)] * (parallel > 1)
+    require_parallel_runner(parallel, runs_on)
+    if form == "kubernetes" and runs_on != "kubernetes":
+        raise InputError("a CronJob always uses the kubernetes runner; leave this out", key="--runner")
+    if runs_on == "local" and not unisolated:
+        require_isolation(job)
+    if spec.confirm is None or runs_on not in ("docker", "kubernetes"):
+        notice(
+            "Only a confirmed recommendation is announced, which takes `confirm` and the docker or kubernetes runner."
         )
-    if runner not in (None, "local"):
-        raise InputError("a pod always uses the local runner; leave this out", key="--runner")
+    if form == "cron":
+        if spec.schedule.time_zone:
+            raise document.error("cron goes by this machine's time zone; remove this key", "schedule", "time_zone")
+        arguments = ["run", str(path.absolute()), "--scheduled", *(["--runner", runner] if runner else []), *flags]
+        return crontab_line(spec.schedule.cron, spec.name, arguments, home_folder(), storage, notice)
     if storage:
         raise InputError("a pod takes FLINK_TUNER_STORAGE from the Secret flink-tuner; put it there", key="--storage")
-    return manifests(document, experiment, spec.schedule.cron, image, flags)
+    if is_built_here(job.container.image):
+        notice(f"Trials run {image_tag(job)}, which is never pulled. Name production's image as container.image.")
+    return manifests(document, spec.schedule, image, flags)

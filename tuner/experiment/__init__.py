@@ -1,7 +1,7 @@
 """An experiment file, read into the job and the search space that it describes."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -62,7 +62,7 @@ def experiment_of(document: Document) -> Experiment:
         timing=timing,
         checkpoint_bandwidth=baseline.checkpoint_bandwidth,
         limit_factor=baseline.limit_factor,
-        pod=baseline.pod,
+        pod=replace(baseline.pod, node_selector={**baseline.pod.node_selector, **spec.kubernetes.node_selector}),
         image_named_at=(str(document.source.path), document.line_of("container", "image")),
     )
     if isinstance(job.workload, ProgramWorkload):

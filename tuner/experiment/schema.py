@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+import zoneinfo
 from typing import Annotated, Any, Literal
 
 from pydantic import (
@@ -18,7 +19,7 @@ from pydantic import (
 
 from objectives.job import Timing
 from objectives.request import LARGEST_SCALE
-from objectives.runner import RunnerName
+from objectives.runner import KubernetesTarget, RunnerName
 from tuner.experiment import units
 from tuner.experiment.cron import cron_fields
 from tuner.experiment.units import Share
@@ -46,6 +47,18 @@ def _scale(given: Any) -> int | None:
     if not (str(given).isdecimal() and 1 <= int(given) <= LARGEST_SCALE):
         raise ValueError(f"write auto, 1 to search at full size, or a number up to {LARGEST_SCALE}")
     return int(given)
+
+
+def _namespace(text: str) -> str:
+    if not re.fullmatch(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?", text):
+        raise ValueError("write up to 63 small letters, digits and hyphens, as Kubernetes names a namespace")
+    return text
+
+
+def _time_zone(text: str) -> str:
+    if text not in zoneinfo.available_timezones() - {"localtime"}:
+        raise ValueError("write the name of a time zone, such as Europe/Berlin or UTC")
+    return text
 
 
 def _time_format(text: str) -> str:
@@ -149,8 +162,20 @@ class ConfirmSection(Section):
     interval: Seconds | None = None
 
 
+class KubernetesSection(Section):
+    context: str | None = None
+    namespace: Annotated[str, AfterValidator(_namespace)] | None = None
+    node_selector: dict[str, str] = {}
+    wait: Seconds = KubernetesTarget.wait_s
+
+    @property
+    def target(self) -> KubernetesTarget:
+        return KubernetesTarget(self.context, self.namespace, self.wait)
+
+
 class ScheduleSection(Section):
     cron: Annotated[str, AfterValidator(cron_fields)]
+    time_zone: Annotated[str, AfterValidator(_time_zone)] | None = None
     live: Address | None = Field(None, repr=False)
     job: str | None = None
     webhook: Address | None = Field(None, repr=False)
@@ -168,6 +193,7 @@ class ExperimentFile(Section):
     name: Annotated[str, AfterValidator(_name)]
     workload: Annotated[WorkloadSection, BeforeValidator(lambda v: {"builtin": v} if isinstance(v, str) else v)]
     runner: RunnerName = "docker"
+    kubernetes: KubernetesSection = KubernetesSection()
     container: ContainerSection = ContainerSection()
     flink: Any = None  # a path or a map
     resource: str | None = None  # one of several in that file

@@ -1,4 +1,4 @@
-# The tuner with Java, for the local runner in a pod. Build it in a clone of flink-tuner:
+# The tuner with Java, for a CronJob. Build it in a clone of flink-tuner:
 #   flink-tuner schedule --format dockerfile | docker build -t flink-tuner -f - .
 ARG BASE=debian:bookworm-slim
 

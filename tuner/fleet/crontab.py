@@ -17,6 +17,7 @@ from tuner.study.machine import MACHINE_LOCK
 _CA_FILES = (REST_CA, "MLFLOW_TRACKING_SERVER_CERT_PATH")
 _CARRIED = (
     "JAVA_HOME",
+    "KUBECONFIG",
     "DOCKER_HOST",
     "DOCKER_TLS_VERIFY",
     "DOCKER_CERT_PATH",
@@ -34,6 +35,8 @@ _SECRET = (
     "MLFLOW_TRACKING_TOKEN",
     "PGPASSWORD",
 )
+# Java, and those with which a kubeconfig logs in to the large clouds.
+_PROGRAMS = ("java", "aws", "gke-gcloud-auth-plugin", "kubelogin")
 _LONGEST_COMMAND_BYTES = 998  # cron's own limit
 
 
@@ -49,8 +52,8 @@ def crontab_line(
         on_notice(
             f"A crontab is no place for {', '.join(secret)}. Write KEY='value' lines into {secrets_file}, mode 600."
         )
-    java = shutil.which("java")
-    path = os.pathsep.join(dict.fromkeys([*([str(Path(java).parent)] if java else []), "/usr/bin", "/bin"]))
+    folders = [str(Path(found).parent) for found in map(shutil.which, _PROGRAMS) if found]
+    path = os.pathsep.join(dict.fromkeys([*folders, "/usr/bin", "/bin"]))
     variables = [f"{key}={value}" for key, value in {"PATH": path, "FLINK_TUNER_HOME": home, **carried}.items()]
     program = shutil.which("flink-tuner", path=Path(sys.executable).parent) or str(Path(sys.argv[0]).absolute())
     run = shlex.join(["env", *variables, program, *arguments])

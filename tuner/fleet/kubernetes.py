@@ -1,37 +1,36 @@
-"""A CronJob that runs a job's trials with the local runner, in an unprivileged pod."""
+"""A CronJob whose small pod runs the tuner, and the Role under which that starts the trials' pods."""
 
 import hashlib
 import io
-import math
 import os
 import re
 import shlex
 from collections.abc import Sequence
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
 
-from flink_config.sizes import GIB, MIB
-from objectives.workloads import IN_THE_IMAGE
-from tuner.experiment import Experiment
+from objectives.real.clusters.kubernetes.manifests import RULES, literal, restricted
 from tuner.experiment.document import Document
+from tuner.experiment.schema import ScheduleSection
 
-# What the tuner and the JobManager hold during a trial. With this on top of production's limit, the TaskManager
-# is left production's page cache. docs/measurements.md has the reading.
-BESIDE_TASKMANAGER_BYTES = 620 * MIB
+# The tuner, and the JVM that plans a SQL script. It mostly waits, and its trials have pods of their own.
+_SIZE = {"requests": {"memory": "1Gi", "cpu": "200m"}, "limits": {"memory": "2Gi", "cpu": "2"}}
 USER = 10001  # as in the Dockerfile
 _DATA, _FILES = "/data", "/job"
 _SECRET_BYTES = 1_000_000
 _LONGEST_NAME = 52  # of a CronJob
 _LABELS = {"app.kubernetes.io/name": "flink-tuner"}
+_RBAC = "rbac.authorization.k8s.io"
 _START_AND_REPORT_S = 300
 _DAY_S = 86400
 
 
-def manifests(document: Document, experiment: Experiment, cron: str, image: str, flags: Sequence[str]) -> str:
-    _require_fit_for_a_pod(document, experiment)
-    name, (root, files) = _object_name(experiment.spec.name), _files(document)
+def manifests(document: Document, schedule: ScheduleSection, image: str, flags: Sequence[str]) -> str:
+    spec = document.spec
+    name, (root, files) = _object_name(spec.name), _files(document)
     relative = [file.relative_to(root) for file in files]
     volumes: list[dict[str, Any]] = [
         {"name": "data", "persistentVolumeClaim": {"claimName": name}},
@@ -44,6 +43,7 @@ def manifests(document: Document, experiment: Experiment, cron: str, image: str,
         volumes.append({"name": "job", "secret": {"secretName": name, "items": items}})
         mounts.append({"name": "job", "mountPath": _FILES})
         sources = [f"--from-file=file-{number}={os.path.relpath(file)}" for number, file in enumerate(files)]
+        sources += [f"--namespace={spec.kubernetes.namespace}"] * bool(spec.kubernetes.namespace)
         create = shlex.join(
             ["kubectl", "create", "secret", "generic", name, *sources, "--dry-run=client", "-o", "yaml"]
         )
@@ -62,25 +62,31 @@ def manifests(document: Document, experiment: Experiment, cron: str, image: str,
         ]
         steps += [f"  {path}" for path in relative]
 
-    arguments = ["run", f"{folder}/{relative[0].as_posix()}", "--runner", "local", "--scheduled", *flags]
-    state_gib = math.ceil(experiment.job.workload.profile.state_bytes / GIB)
-    pod = _pod(experiment, image, arguments, volumes, mounts, state_gib)
-    claim = {
-        "accessModes": ["ReadWriteOnce"],
-        # Built state, RocksDB's files, their compaction, and the checkpoints.
-        "resources": {"requests": {"storage": f"{5 + 8 * state_gib}Gi"}},
-    }
-    # A pod that never finds a node would else block all later runs.
-    longest_s = _DAY_S + round(experiment.spec.budget.time or 2 * _DAY_S)
+    arguments = ["run", f"{folder}/{relative[0].as_posix()}", "--runner", "kubernetes", "--scheduled", *flags]
+    pod = _pod(name, image, arguments, volumes, mounts, spec.budget.time)
     job = {
         "backoffLimit": 0,
-        "activeDeadlineSeconds": longest_s,
+        # A pod that never finds a node would else block all later runs.
+        "activeDeadlineSeconds": _DAY_S + round(spec.budget.time or 2 * _DAY_S),
         "template": {"metadata": {"labels": dict(_LABELS)}, "spec": pod},
     }
-    schedule = {"schedule": cron, "concurrencyPolicy": "Forbid", "jobTemplate": {"spec": job}}
+    timing = {"schedule": schedule.cron, "timeZone": schedule.time_zone or "Etc/UTC", "concurrencyPolicy": "Forbid"}
+    account = {"kind": "ServiceAccount", "name": name}
+    claim = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "5Gi"}}}
+    parts: list[tuple[str, str, dict[str, Any]]] = [
+        ("v1", "ServiceAccount", {}),
+        (f"{_RBAC}/v1", "Role", {"rules": list(RULES)}),
+        (
+            f"{_RBAC}/v1",
+            "RoleBinding",
+            {"roleRef": {"apiGroup": _RBAC, "kind": "Role", "name": name}, "subjects": [account]},
+        ),
+        ("v1", "PersistentVolumeClaim", {"spec": claim}),
+        ("batch/v1", "CronJob", {"spec": {**timing, "jobTemplate": {"spec": job}}}),
+    ]
+    metadata = {"name": name, **spec.kubernetes.model_dump(include={"namespace"}, exclude_none=True), "labels": _LABELS}
     objects = [
-        {"apiVersion": version, "kind": kind, "metadata": {"name": name, "labels": dict(_LABELS)}, "spec": spec}
-        for version, kind, spec in (("v1", "PersistentVolumeClaim", claim), ("batch/v1", "CronJob", schedule))
+        {"apiVersion": version, "kind": kind, "metadata": deepcopy(metadata), **rest} for version, kind, rest in parts
     ]
     text, yaml = io.StringIO(), YAML()
     yaml.width = 4096
@@ -88,29 +94,17 @@ def manifests(document: Document, experiment: Experiment, cron: str, image: str,
     return "".join(f"# {step}\n" for step in steps) + text.getvalue()
 
 
-def _require_fit_for_a_pod(document: Document, experiment: Experiment) -> None:
-    if (document.spec.workload.jar or "").startswith(IN_THE_IMAGE):
-        raise document.error("the pod runs the tuner's image, which lacks this jar; name a copy", "workload", "jar")
-    if (cpus := experiment.job.container.cpus) % 1:
-        message = f"a pod can give trials only whole cores, not {cpus:g}, so nothing would be confirmed; use cron"
-        raise document.error(message, "container", "cpus")
-
-
 def _pod(
-    experiment: Experiment, image: str, arguments: list[str], volumes: object, mounts: object, state_gib: int
+    account: str, image: str, arguments: list[str], volumes: object, mounts: object, budget_s: float | None
 ) -> dict[str, Any]:
-    box, budget_s = experiment.job.container, experiment.spec.budget.time
-    # The TaskManager is pinned to its cores. One more serves the JobManager and the tuner.
-    size = {"memory": f"{(box.memory_bytes + BESIDE_TASKMANAGER_BYTES) // MIB}Mi", "cpu": str(round(box.cpus) + 1)}
-    variables = {"FLINK_TUNER_HOME": f"{_DATA}/home", "FLINK_TUNER_STATE_LIMIT": f"{2 * state_gib}g", "HOME": "/tmp"}
+    variables = {"FLINK_TUNER_HOME": f"{_DATA}/home", "HOME": "/tmp"}
     container = {
         "name": "flink-tuner",
         "image": image,
-        # Kubernetes would replace $(NAME).
-        "args": [argument.replace("$", "$$") for argument in arguments],
+        "args": list(map(literal, arguments)),
         "env": [{"name": key, "value": value} for key, value in variables.items()],
         "envFrom": [{"secretRef": {"name": "flink-tuner", "optional": True}}],
-        "resources": {"requests": dict(size), "limits": dict(size)},
+        "resources": _SIZE,
         "securityContext": {
             "allowPrivilegeEscalation": False,
             "readOnlyRootFilesystem": True,
@@ -118,24 +112,12 @@ def _pod(
         },
         "volumeMounts": mounts,
     }
-    alone = {
-        "labelSelector": {"matchLabels": dict(_LABELS)},
-        "namespaceSelector": {},
-        "topologyKey": "kubernetes.io/hostname",
-    }
     return {
         "restartPolicy": "Never",
         **({"activeDeadlineSeconds": round(budget_s) + _START_AND_REPORT_S} if budget_s else {}),
-        "automountServiceAccountToken": False,
+        "serviceAccountName": account,
         "enableServiceLinks": False,
-        "securityContext": {
-            "runAsNonRoot": True,
-            "runAsUser": USER,
-            "runAsGroup": USER,
-            "fsGroup": USER,
-            "seccompProfile": {"type": "RuntimeDefault"},
-        },
-        "affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [alone]}},
+        "securityContext": restricted(USER),
         "containers": [container],
         "volumes": volumes,
     }

@@ -50,6 +50,10 @@ class StorageClient:
         if self._reads_from is None:
             self._connection  # noqa: B018  (a bad address is refused before any work is done)
 
+    def another(self) -> "StorageClient":
+        """With a connection, and so with locks, of its own."""
+        return StorageClient(self.home, self._url, self.notice, self._deadline_s)
+
     @cached_property
     def _connection(self) -> "Connection":
         from tuner.storage.connection import Connection

@@ -36,7 +36,7 @@ def unbroken(run: Callable[[], T], on_notice: Notice) -> T:
     try:
         return run()
     except TrialFaultError as fault:
-        raise TrialsBroke(f"{_BROKEN_TRIES} trials in a row broke, so the study stopped. {fault}") from fault
+        raise TrialsBroke(f"{_BROKEN_TRIES} trials in a row broke. {fault}") from fault
 
 
 def attempts(run: Callable[[], T], doubt: Callable[[T], str | None], on_notice: Notice) -> Iterator[Attempt[T]]:

@@ -1,17 +1,19 @@
 """Makes the runner that was asked for, and settles the rate at which it offers input."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from flink_config.errors import InputError
 from flink_config.keys import MEMORY, ROCKSDB
 from objectives.job import Job
+from objectives.real.runner import RealRunner
 from objectives.real.runners import docker_runner, local_runner
 from objectives.request import TrialRequest
-from objectives.runner import PhaseListener, ProgressListener, Runner, RunnerName
+from objectives.runner import KubernetesTarget, PhaseListener, ProgressListener, Runner, RunnerName
 from objectives.surrogate import SurrogateRunner
-from objectives.workloads import ProgramWorkload
+from objectives.workloads import has_own_code
 from tuner.experiment import Experiment
 from tuner.experiment.baseline import with_defaults
 from tuner.experiment.units import Share
@@ -20,7 +22,7 @@ from tuner.records.context import Pace
 
 def require_isolation(job: Job) -> None:
     """Refuses a job for the local runner if it has code of the user's."""
-    if isinstance(job.workload, ProgramWorkload) or job.workload.jars:
+    if has_own_code(job.workload):
         raise InputError(
             "The local runner cannot keep this job from the systems that its code names."
             " Use --runner docker, or accept that with --no-isolation."
@@ -34,14 +36,24 @@ def make_runner(
     on_phase: PhaseListener,
     *,
     on_progress: ProgressListener = lambda _: None,
+    on_notice: Callable[[str], None] = lambda _: None,
+    target: KubernetesTarget | None = None,
     unisolated: bool = False,
     deadline_s: float = math.inf,
 ) -> Runner:
+    """The caller closes it."""
     if name == "surrogate":
         return SurrogateRunner()
     if name == "local" and not unisolated:
         require_isolation(job)
-    runner = {"docker": docker_runner, "local": local_runner}[name](job, home, on_phase, deadline_s)
+    runner: RealRunner
+    if name == "kubernetes":
+        from objectives.real.kubernetes_runner import kubernetes_runner  # late, because its client is slow to import
+
+        target = target or KubernetesTarget()
+        runner = kubernetes_runner(job, target, home, on_phase, on_notice, unisolated=unisolated, deadline_s=deadline_s)
+    else:
+        runner = {"docker": docker_runner, "local": local_runner}[name](job, home, on_phase, deadline_s)
     runner.on_progress = on_progress
     return runner
 

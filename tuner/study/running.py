@@ -4,6 +4,7 @@ import statistics
 import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 from objectives.errors import MachineError, OutOfTime
 from objectives.runner import Runner, RunnerName
@@ -25,6 +26,7 @@ from tuner.study.earlier_method import WHY_A_NEW_STUDY, inherit_deaths, of_the_s
 from tuner.study.estimate import Done, durations_s, estimate
 from tuner.study.listener import Listener
 from tuner.study.mirror import Mirror, catch_up
+from tuner.study.parallel import more_workers
 from tuner.study.subject import subject_of
 from tuner.study.worker import Study
 
@@ -40,6 +42,7 @@ class Request:
     confirm: ConfirmSection | None
     budget_s: float
     deadline_s: float  # for the last trial's end, on the monotonic clock
+    parallel: int = 1
 
 
 def run_study(
@@ -142,18 +145,22 @@ def _work(study: Study, request: Request, mirror: Mirror) -> bool:
     if plan and any(not each.finished_s for each in handle.read().confirmations):
         confirm_if_it_fits(plan)
 
-    def has_time() -> bool:
+    def has_time(study: Study) -> bool:
         kept_s = 0.0
         if plan and is_due(study, plan):
             usual_s, step_s = durations_s(study.experiment, plan, study.trial_s)
             kept_s = min(usual_s, _MOST_FOR_CONFIRMATION * request.budget_s) if step_s < request.budget_s else 0
         return time.monotonic() + study.trial_s + kept_s < request.deadline_s
 
+    def search(worker: Study) -> None:
+        for entry in worker.search(request.trials, partial(has_time, worker)):
+            listener.finished(f"trial {entry.number}{' (baseline)' * entry.is_baseline}", entry)
+            if worker is study and study.measures:  # predictions come faster than a server that is down refuses them
+                mirror.trials()
+
     listener.start(len(handle.entries))
-    for entry in study.search(request.trials, has_time):
-        listener.finished(f"trial {entry.number}{' (baseline)' * entry.is_baseline}", entry)
-        if study.measures:  # predictions come faster than a server that is down can refuse them
-            mirror.trials()
+    with more_workers(study, request.parallel - 1, request.deadline_s, search):
+        search(study)
     searched = len(handle.entries) >= request.trials
     if study.measures and len(handle.entries) > 2:
         handle.write("importance", importance(study.fitter, handle.entries))

@@ -20,7 +20,7 @@ def subject_of(experiment: Experiment, runner_name: RunnerName) -> Subject:
         kind=kind,
         name=redact_text(getattr(section, kind)),
         stand_in=is_stand_in(experiment),
-        image=image_tag(experiment.job) if runner_name == "docker" else None,
+        image=image_tag(experiment.job) if runner_name in ("docker", "kubernetes") else None,
         data="own_source" if isinstance(workload, ProgramWorkload) else "samples" if samples else "generated",
         samples=samples,
         savepoint=section.savepoint is not None,

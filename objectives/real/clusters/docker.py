@@ -197,8 +197,9 @@ class DockerCluster(Cluster):
                             shutil.copyfileobj(content, file)
 
     def close(self) -> None:
-        for stream in filter(None, (self._tunnel, self._usage)):
-            stream.close()
+        for stream in (self._tunnel, self._usage):
+            if stream:
+                stream.close()
         usual_s = self._client.api.timeout
         # Else the user or the budget is waiting, or the engine itself may hang.
         unhurried = isinstance(sys.exception(), TrialFaultError | MachineError | None)

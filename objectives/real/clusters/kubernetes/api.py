@@ -14,19 +14,12 @@ from urllib3.exceptions import HTTPError, SSLError
 from websocket import WebSocket, WebSocketException
 
 from objectives.errors import MachineError
+from objectives.real.clusters.kubernetes.manifests import OUTAGE_S, PODS, POLICIES
 
-PODS, POLICIES = "pods", "networkpolicies"
-# All that the runner does, as the rules of a Role.
-RULES = (
-    {"apiGroups": [""], "resources": [PODS], "verbs": ["create", "get", "list", "delete"]},
-    {"apiGroups": [""], "resources": [f"{PODS}/exec"], "verbs": ["create", "get"]},
-    {"apiGroups": ["networking.k8s.io"], "resources": [POLICIES], "verbs": ["create", "list"]},
-)
 GRANT_THE_ROLE = "Ask for the Role that `flink-tuner schedule --format kubernetes` prints."
 _ROOTS = {PODS: "/api/v1", POLICIES: "/apis/networking.k8s.io/v1"}
 _OWN_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 _TIMEOUT_S = 15.0
-OUTAGE_S = 180.0  # the longest that the API server may be away
 _WAKING_S = 15.0  # an API server that has just started refuses requests until it has read its roles
 _PASSING = (HTTPStatus.TOO_MANY_REQUESTS, *range(500, 600))
 

@@ -1,15 +1,15 @@
 """Proves that a trial's pod is cut off. Some clusters accept a NetworkPolicy and do not enforce it."""
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from flink_config.errors import InputError
 from objectives.errors import TrialFaultError
-from objectives.real.clusters.kubernetes.api import POLICIES, Api, Refused
+from objectives.real.clusters.kubernetes.api import Api, Refused
 from objectives.real.clusters.kubernetes.keeper import StatePod
 from objectives.real.clusters.kubernetes.live_pod import Waiting
-from objectives.real.clusters.kubernetes.manifests import PROBE_PORT, RUN, STATE_PORT
+from objectives.real.clusters.kubernetes.manifests import POLICIES, PROBE_PORT, RUN, STATE_PORT
 from objectives.real.clusters.kubernetes.shell import Shell
 
 _CONNECT_S = 1.5  # long enough for a lost packet to be sent again
@@ -74,7 +74,7 @@ def letting_out(policies: Iterable[Any], labels: Mapping[str, str]) -> list[str]
 
 
 def _selects(selector: Any, labels: Mapping[str, str]) -> bool:
-    def holds(key: str, operator: str, values: Iterable[str] = ()) -> bool:
+    def holds(key: str, operator: str, values: Sequence[str] = ()) -> bool:
         found = key in labels if operator in ("Exists", "DoesNotExist") else labels.get(key) in values
         return found == (operator in ("In", "Exists"))
 

@@ -12,10 +12,11 @@ from flink_config.pod import Pod
 from objectives.distribution import helper_jar
 from objectives.errors import TrialFaultError
 from objectives.real.clusters.base import Kept
-from objectives.real.clusters.kubernetes.api import POLICIES, Api, Refused
+from objectives.real.clusters.kubernetes.api import Api, Refused
 from objectives.real.clusters.kubernetes.live_pod import LivePod, Waiting, writing
 from objectives.real.clusters.kubernetes.manifests import (
     EXCHANGE,
+    POLICIES,
     PROBE_PORT,
     STATE,
     STATE_PORT,

@@ -11,8 +11,8 @@ from typing import Any
 
 from objectives.errors import MachineError, NoRoomBeside, OutOfTime, TrialFaultError
 from objectives.real.clusters.kubernetes import status
-from objectives.real.clusters.kubernetes.api import PODS, Api, Refused
-from objectives.real.clusters.kubernetes.manifests import EXCHANGE, ROLE, TRIAL, Manifest
+from objectives.real.clusters.kubernetes.api import Api, Refused
+from objectives.real.clusters.kubernetes.manifests import EXCHANGE, PODS, ROLE, TRIAL, Manifest
 from objectives.real.clusters.kubernetes.shell import Shell
 
 _BEAT_S = 10.0

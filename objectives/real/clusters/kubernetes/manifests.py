@@ -1,4 +1,4 @@
-"""The pods and network policies that the runner creates."""
+"""The pods and network policies that the runner creates, and the rights that this takes."""
 
 import uuid
 from collections.abc import Mapping, Sequence
@@ -8,16 +8,23 @@ from typing import Any
 
 from flink_config.pod import Pod, Volume
 from flink_config.sizes import MIB
-from objectives.real.clusters.kubernetes.api import OUTAGE_S
 from search_spaces.container import Container
 
 Manifest = dict[str, Any]
+PODS, POLICIES = "pods", "networkpolicies"
+# All that the runner does, as the rules of a Role.
+RULES = (
+    {"apiGroups": [""], "resources": [PODS], "verbs": ["create", "get", "list", "delete"]},
+    {"apiGroups": [""], "resources": [f"{PODS}/exec"], "verbs": ["create", "get"]},
+    {"apiGroups": ["networking.k8s.io"], "resources": [POLICIES], "verbs": ["create", "list"]},
+)
 ROLE, RUN, WORKER = (f"flink-tuner/{name}" for name in ("role", "run", "worker"))
 TRIAL, STATE = "trial", "state"
 JOBMANAGER, TASKMANAGER = "jobmanager", "taskmanager"
 EXCHANGE, WORK, ROCKSDB, BALLAST = "/flink-tuner", "/var/tmp", "/var/tmp/local", "/flink-tuner-ballast"
 STATE_PORT, PROBE_PORT = 7001, 7002
-# How long a pod outlives a silent tuner. The state has to outlast an outage of the API server.
+OUTAGE_S = 180.0  # the longest that the API server may be away
+# How long a pod outlives a silent tuner. The state has to outlast such an outage.
 PATIENCE_S = {TRIAL: 60, STATE: round(OUTAGE_S) + 60}
 _FLINK_USER = 9999
 # Neither is measured. They ask for no CPU, so that a trial fits every node that production's TaskManager fits.

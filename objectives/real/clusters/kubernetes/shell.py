@@ -6,6 +6,7 @@ ever ends the stream, and an answer counts only with the mark that follows it.
 
 import hashlib
 import shlex
+import socket
 import threading
 import uuid
 from collections.abc import Iterable, Iterator
@@ -27,6 +28,8 @@ class Shell:
 
     def __init__(self, stream: WebSocket) -> None:
         self._stream, self._turn = stream, threading.RLock()
+        assert stream.sock
+        self._socket: socket.socket = stream.sock
         self._mark = uuid.uuid4().hex
         self.broken = False
 
@@ -81,5 +84,5 @@ class Shell:
     def close(self) -> None:
         self.broken = True
         with suppress(OSError):
-            self._stream.abort()  # wakes a thread that waits for an answer
-        self._stream.shutdown()
+            self._socket.shutdown(socket.SHUT_RDWR)  # wakes a thread that waits for an answer
+        self._socket.close()

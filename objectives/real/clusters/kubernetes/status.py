@@ -67,7 +67,7 @@ def is_oom_killed(pod: Any) -> bool:
 
 def _is_killed_taskmanager(container: Any) -> bool:
     """By the reason alone: exit code 137 is any SIGKILL, and after the kill of a child the code can be 0."""
-    return container["name"] == TASKMANAGER and container["state"].get("terminated", {}).get("reason") == "OOMKilled"
+    return (container["name"], container["state"].get("terminated", {}).get("reason")) == (TASKMANAGER, "OOMKilled")
 
 
 def is_ready(pod: Any) -> bool:
