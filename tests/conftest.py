@@ -14,6 +14,7 @@ settings.load_profile("seeded")
 # No test may reach a server that the developer's own shell names.
 for variable in ("MLFLOW_TRACKING_URI", "FLINK_TUNER_STORAGE", "FLINK_TUNER_WEBHOOK"):
     os.environ.pop(variable, None)
+os.environ["KUBECONFIG"] = "/absent/kubeconfig"
 
 
 class Finished:

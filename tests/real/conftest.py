@@ -1,11 +1,13 @@
 import os
 import subprocess
+import tempfile
 from pathlib import Path
 
 import psutil
 import pytest
 
 from objectives.distribution import flink_home
+from tests.real.cluster import OneNode
 
 JOBS = Path(__file__).parent / "jobs"
 SMALL = """
@@ -35,6 +37,33 @@ def own(engine):
         return found
 
     return find
+
+
+@pytest.fixture(scope="session")
+def one_node(image):
+    programs = Path(os.environ.get("KUBERNETES_BIN", "/absent"))
+    if os.geteuid() or not (programs / "kubelet").exists():
+        pytest.skip("a cluster takes root, and KUBERNETES_BIN as .ci/run sets it")
+    with tempfile.TemporaryDirectory() as folder:
+        cluster = OneNode(Path(folder), programs)
+        cluster.do("up")
+        try:
+            cluster.do("load", image())
+            cluster.add_user()
+            yield cluster
+        finally:
+            cluster.do("down")
+
+
+@pytest.fixture
+def cluster(one_node, monkeypatch):
+    """The kubeconfig leads to it. It enforces no NetworkPolicy until it is told to."""
+    monkeypatch.setenv("KUBECONFIG", str(one_node.kubeconfig))
+    one_node.do("enforce")
+    yield one_node
+    left = [pod["metadata"]["name"] for pod in one_node.pods()]
+    one_node.kubectl("delete", "pods,networkpolicies,resourcequotas", "--all", "--grace-period=1")
+    assert left == []
 
 
 @pytest.fixture(autouse=True)

@@ -1,5 +1,6 @@
 """What every runner promises. A new runner joins the fixture below."""
 
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
@@ -34,11 +35,14 @@ SETTINGS = {
         "surrogate",
         pytest.param("local", marks=pytest.mark.flink),
         pytest.param("docker", marks=pytest.mark.docker),
+        pytest.param("kubernetes", marks=pytest.mark.kubernetes),
     ]
 )
 def setting(request, small, real_home):
     if request.param == "docker":
         request.getfixturevalue("image")()
+    if request.param == "kubernetes":
+        request.getfixturevalue("cluster")
     job, phases = load_experiment(small).job, []
     # The runner is made for another job, and nothing of that may show in its answers.
     other = replace(
@@ -48,7 +52,8 @@ def setting(request, small, real_home):
         require=replace(job.require, latency_ms=1),
         timing=Timing(1, 80, 1),
     )
-    return request.param, job, make_runner(request.param, other, real_home, phases.append), phases
+    with closing(make_runner(request.param, other, real_home, phases.append)) as runner:
+        yield request.param, job, runner, phases
 
 
 def test_a_trial_gives_every_figure(setting, monkeypatch):
@@ -91,7 +96,7 @@ def test_a_capacity_run_gives_the_capacity_and_is_not_judged(setting):
 def test_the_identity_does_not_depend_on_how_a_job_is_measured(setting):
     _, job, runner, phases = setting
     assert runner.identity(job) == runner.identity(replace(job, timing=Timing(), checkpoint_bandwidth=1)) != ""
-    assert phases == []
+    assert " cores, " in runner.hardware() and phases == []
 
 
 @pytest.mark.parametrize("how", [{"rate_eps": 300}, {"kind": "capacity"}])

@@ -68,15 +68,23 @@ def test_the_api_server_accepts_them_without_a_warning(create, cli, tmp_path):
     text = f"name: {'Ünï code.' * 10}x\nworkload: deduplication\nschedule: '0 3 * * fri-sun'\nbudget: {{time: 2h}}"
     (tmp_path / "e.yaml").write_text(text)
     printed = cli("schedule", "e.yaml", "--format", "kubernetes").out
-    manifests = [*YAML(typ="safe").load_all(printed), YAML(typ="safe").load(DEPLOY / "workers.yaml")]
-    assert [each["kind"] for each in manifests] == ["PersistentVolumeClaim", "CronJob", "Job"]
+    manifests = list(YAML(typ="safe").load_all(printed))
+    assert [each["kind"] for each in manifests] == [
+        "ServiceAccount",
+        "Role",
+        "RoleBinding",
+        "PersistentVolumeClaim",
+        "CronJob",
+    ]
     for manifest in manifests:
         answer = create(manifest)
         assert (answer.status_code, answer.headers.get("Warning")) == (201, None), answer.text
 
-    del manifests[2]["spec"]["template"]["spec"]["securityContext"]
-    manifests[1]["spec"]["schedule"] = "0 3 * * 7"
-    assert "restricted" in create(manifests[2]).headers["Warning"] and create(manifests[1]).status_code == 422
+    cron_job = manifests[-1]
+    del cron_job["spec"]["jobTemplate"]["spec"]["template"]["spec"]["securityContext"]
+    assert "restricted" in create(cron_job).headers["Warning"]
+    cron_job["spec"]["schedule"] = "0 3 * * 7"
+    assert create(cron_job).status_code == 422
 
 
 @pytest.mark.skipif(not shutil.which("docker-compose"), reason="docker-compose is not installed")

@@ -1,4 +1,4 @@
-"""What `schedule` prints. test_manifests.py validates the CronJob, and tests/real/test_pod.py runs it."""
+"""What `schedule` prints. test_manifests.py validates the CronJob, and tests/real/test_kubernetes.py runs it."""
 
 import shutil
 import subprocess
@@ -95,25 +95,37 @@ def test_the_pod_gets_the_jobs_files_where_it_looks_for_them(cli, tmp_path):
     text = "name: Größe 2\nworkload: deduplication\nflink: ../k8s/config.yaml\nschedule: daily\nbudget: {time: 1h}"
     (tmp_path / "tuning/$(x).yaml").write_text(text)
     printed = cli("schedule", "tuning/$(x).yaml", "--format", "kubernetes").out
-    claim, cron_job = YAML(typ="safe").load_all(printed)
+    account, role, binding, claim, cron_job = YAML(typ="safe").load_all(printed)
     pod = cron_job["spec"]["jobTemplate"]["spec"]["template"]["spec"]
     assert [item["path"] for item in pod["volumes"][2]["secret"]["items"]] == ["tuning/$(x).yaml", "k8s/config.yaml"]
     assert (
         pod["containers"][0]["args"][1] == "/job/tuning/$$(x).yaml" and "--from-file=file-1=k8s/config.yaml" in printed
     )
     assert pod["volumes"][0]["persistentVolumeClaim"]["claimName"] == claim["metadata"]["name"]
-    assert 4096 < int(pod["containers"][0]["resources"]["limits"]["memory"].removesuffix("Mi")) < 5120
+    assert pod["serviceAccountName"] == account["metadata"]["name"] == binding["subjects"][0]["name"]
+    assert {each for rule in role["rules"] for each in rule["resources"]} == {"pods", "pods/exec", "networkpolicies"}
+    assert pod["containers"][0]["args"][2:4] == ["--runner", "kubernetes"]
+
+
+def test_the_cron_job_has_the_files_namespace_and_time_zone(cli, job_file):
+    path = job_file("schedule: {cron: daily, time_zone: Europe/Berlin}\nkubernetes: {namespace: tuning}")
+    printed = cli("schedule", path, "--format", "kubernetes", "--parallel", 3).out
+    objects = list(YAML(typ="safe").load_all(printed))
+    assert {each["metadata"]["namespace"] for each in objects} == {"tuning"} and "--namespace=tuning" in printed
+    assert objects[-1]["spec"]["timeZone"] == "Europe/Berlin" and "--parallel" in printed
+    cli("schedule", path).refused(2, "job.yaml:3: schedule.time_zone")
+    cli("schedule", job_file("schedule: {cron: daily, time_zone: Berlin}")).refused(2, "Europe/Berlin")
+    cli("schedule", job_file("schedule: daily\nkubernetes: {namespace: ../x}")).refused(
+        2, "job.yaml:4: kubernetes.namespace"
+    )
 
 
 def test_what_cannot_be_scheduled(cli, job_file, tmp_path):
     cli("schedule", job_file()).refused(2, "job.yaml:1: schedule", "add this key")
     (tmp_path / "job.jar").touch()
     (tmp_path / "e.yaml").write_text("name: x\nworkload: {jar: job.jar}\nschedule: daily")
-    cli("schedule", "e.yaml", "--format", "kubernetes").refused(2, "--no-isolation")
-    (tmp_path / "e.yaml").write_text("name: x\nworkload: {jar: 'local:///job.jar'}\nschedule: daily")
-    cli("schedule", "e.yaml", "--format", "kubernetes", "--no-isolation").refused(2, "e.yaml:2: workload.jar")
-    halves = job_file("container: {cpus: 1.5}\nschedule: daily", confirm="true")
-    cli("schedule", halves, "--format", "kubernetes").refused(2, "job.yaml:3: container.cpus", "whole cores")
+    cli("schedule", "e.yaml", "--runner", "local").refused(2, "--no-isolation")
+    cli("schedule", "e.yaml", "--format", "kubernetes", "--runner", "local").refused(2, "--runner")
     done = cli("schedule", job_file("schedule: {cron: daily, webhook: hooks.example/hunter22}"))
     done.refused(2, "schedule.webhook", "https://")
     assert "hunter22" not in done.err

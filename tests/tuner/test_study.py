@@ -90,9 +90,7 @@ def test_a_fault_is_not_scored_and_three_in_a_row_stop_the_study(cli, job_file, 
     fault = TrialFaultError("The JobManager gave no answer.")
     scripted({}, fault, fault, {}, fault, fault, fault)
     done = cli("run", job_file(), "--trials", 5)
-    assert done.code == 3 and done.err.endswith(
-        "3 trials in a row broke. The JobManager gave no answer.\n"
-    )
+    assert done.code == 3 and done.err.endswith("3 trials in a row broke. The JobManager gave no answer.\n")
     assert [m["outcome"] for m in cli("show", "job", "--json").json["trials"]] == ["ok", "ok"]
 
 

@@ -60,7 +60,7 @@ class RocksDbReading:
             for name in ("block_cache_hit", "block_cache_miss", "stall_micros", "bytes_written", "compact_write_bytes")
         )
         return {
-            "cache_hit_rate": hits / (hits + (misses or 0)) if hits else None,
+            "cache_hit_rate": (hits or 0) / ((hits or 0) + (misses or 0)) if hits or misses else None,
             "write_stall_s": stall_us and stall_us / 1e6,
             "written_bytes": written and int(written),
             "compaction_bytes": compacted and int(compacted),
