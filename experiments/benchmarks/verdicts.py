@@ -3,8 +3,8 @@
 python -m experiments.benchmarks.verdicts [--studies N] [--noise P99,CHECKPOINT,CAPACITY ...] [--pairs-file FILE]
 
 The code that decides is the product's own. The runs are drawn from a model, and no Flink runs. A noise is the standard
-deviation of the log ratio within a pair. FILE gives it from live pairs of identical settings: one Measurement a line,
-with the two of a pair after each other, or one pair a line as {"rival": ..., "finalist": ...}.
+deviation of the log ratio within a pair. FILE gives it from live pairs of identical settings: it is a file of
+records in which the production benchmark has run its step `same`.
 
 Every study has two finalists, and the second is exactly as good as the baseline. The first is handed over as it is,
 so a gain that the search does not find is not counted here.
@@ -124,10 +124,8 @@ def confirmed(world: World, noise: Noise, seed: int, most_pairs: int = ConfirmSe
 def noise_in(path: Path) -> Noise:
     """Pairs that the confirmation would not compare are left out."""
     rows = [json.loads(line) for line in path.read_text("utf-8").splitlines() if line.strip()]
-    sides = [side for row in rows for side in ((row["rival"], row["finalist"]) if "rival" in row else (row,))]
+    sides = [side for row in rows if row.get("step") == "same pair" for side in row["runs"]]
     runs = [Measurement.model_validate(known_fields(side)) for side in sides]
-    if len(runs) % 2 or any(a.options != b.options for a, b in zip(runs[::2], runs[1::2], strict=True)):
-        raise ValueError(f"{path} must hold whole pairs, with the same settings on both sides")
     pairs = [Pair(rival=a, finalist=b, finalist_first=False) for a, b in zip(runs[::2], runs[1::2], strict=True)]
     pairs = [pair for pair in pairs if pair.rival.outcome == pair.finalist.outcome == "ok" and not was_crowded(pair)]
     scatter = []

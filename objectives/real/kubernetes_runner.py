@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from flink_config.errors import InputError
 from flink_config.memory import split_memory
 from flink_config.pod import Volume
 from objectives.errors import MachineError, TrialFaultError
@@ -24,7 +25,7 @@ from objectives.real.runner import RealRunner
 from objectives.real.site import Site
 from objectives.real.state.cache import build_memory
 from objectives.runner import KubernetesTarget, PhaseListener
-from objectives.workloads import has_own_code
+from objectives.workloads import ProgramWorkload, has_own_code
 from search_spaces.container import Container
 
 _BUILD_ROOM = 1.25  # a build must not be killed, so its limit is so much above its process size
@@ -114,6 +115,11 @@ def kubernetes_runner(
 ) -> KubernetesRunner:
     """Starts a pod of the job's size. So rights, quota, image, nodes and isolation fail before anything is stored."""
     image = _image(job)
+    if isinstance(job.workload, ProgramWorkload) and job.workload.network and not unisolated:
+        raise InputError(
+            "a pod cannot join a Docker network; allow the test systems in a NetworkPolicy, and add --no-isolation",
+            key="workload.network",
+        )
     api = Api(target.context, target.namespace)
     if remove_ended_pods(api) + sweep(home / "scratch"):
         on_phase("swept")

@@ -75,7 +75,7 @@ def init(
     except MachineError as error:
         notes.append(f"The script was not checked. {redact_text(str(error))}")
     if json:
-        answer = {"file": str(output), "name": name, "fits": fits}
+        answer = {"file": str(output), "name": name, "scaled": False, "fits": fits}
         typer.echo(
             dumps(answer | {"workload": program.kind, "stand_in": stand_in, "notes": notes, "blockers": blockers})
         )

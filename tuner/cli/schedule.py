@@ -57,6 +57,8 @@ def _scheduled(
     require_parallel_runner(parallel, runs_on)
     if form == "kubernetes" and runs_on != "kubernetes":
         raise InputError("a CronJob always uses the kubernetes runner; leave this out", key="--runner")
+    if form == "cron" and spec.schedule.time_zone:
+        raise document.error("cron goes by this machine's time zone; remove this key", "schedule", "time_zone")
     if runs_on == "local" and not unisolated:
         require_isolation(job)
     if spec.confirm is None or runs_on not in ("docker", "kubernetes"):
@@ -64,8 +66,6 @@ def _scheduled(
             "Only a confirmed recommendation is announced, which takes `confirm` and the docker or kubernetes runner."
         )
     if form == "cron":
-        if spec.schedule.time_zone:
-            raise document.error("cron goes by this machine's time zone; remove this key", "schedule", "time_zone")
         arguments = ["run", str(path.absolute()), "--scheduled", *(["--runner", runner] if runner else []), *flags]
         return crontab_line(spec.schedule.cron, spec.name, arguments, home_folder(), storage, notice)
     if storage:

@@ -1,5 +1,6 @@
 """The stated error rates, on seeded random pairs."""
 
+import json
 import math
 import statistics
 
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 from scipy.stats import t as student
 
+from experiments.benchmarks.production.records import stored
 from experiments.benchmarks.verdicts import Noise, World, confirmed, noise_in
 from tests.tuner.deciding.runs import LIMIT, REQUIRE, confirmation, dead, gaining, paired, run, with_low
 from tests.tuner.deciding.test_contests import play
@@ -91,10 +93,9 @@ def test_the_benchmark_reads_its_noise_from_pairs_of_identical_settings(tmp_path
     own = [run(latency=100 * math.exp(sign * 0.2), capacity=5000 * math.exp(0.1)) for sign in (1, -1, 1)]
     pairs = paired([run()] * 5, [*own, dead(), run(latency=9000, crowded_share=0.5)])
     path = tmp_path / "pairs.jsonl"
-    for rows in (pairs, [m for pair in pairs for m in (pair.rival, pair.finalist)]):
-        path.write_text("\n".join(row.model_dump_json() for row in rows))
-        assert noise_in(path) == pytest.approx((0.2, 0, 0.1))
-    for rows, words in (([run()], "whole pairs"), ([run(), run(options={"a": "b"})], "same"), (pairs[1:], "2 sound")):
-        path.write_text("\n".join(row.model_dump_json() for row in rows))
-        with pytest.raises(ValueError, match=words):
-            noise_in(path)
+    rows = [{"step": "same pair", "runs": [stored(pair.rival), stored(pair.finalist)]} for pair in pairs]
+    path.write_text("\n".join(map(json.dumps, [{"step": "rate"}, *rows])))
+    assert noise_in(path) == pytest.approx((0.2, 0, 0.1))
+    path.write_text("\n".join(map(json.dumps, rows[1:])))
+    with pytest.raises(ValueError, match="2 sound"):
+        noise_in(path)
