@@ -48,7 +48,7 @@ class LivePod:
         self.name: str = manifest["metadata"]["name"]
         self.latest: Any = None  # as the API server had it at the last look
         self._shells: dict[str, Shell] = {}
-        self._closed = threading.Event()
+        self._closed, self._connecting = threading.Event(), threading.Lock()
 
     def create(self, *, beside: bool = False) -> None:
         """Returns once it runs. With `beside`, it does not wait for room, and raises NoRoomBeside."""
@@ -111,13 +111,14 @@ class LivePod:
 
     def shell(self, container: str, use: str = "") -> Shell:
         """One for each container and `use`. Raises ConnectionError."""
-        if self._closed.is_set():
-            raise ConnectionError
-        if (shell := self._shells.get(container + use)) is None or shell.broken:
-            if shell:
-                shell.close()
-            shell = self._shells[container + use] = Shell(self._api.exec(self.name, container, ["bash"]))
-        return shell
+        with self._connecting:
+            if self._closed.is_set():
+                raise ConnectionError
+            if (shell := self._shells.get(container + use)) is None or shell.broken:
+                if shell:
+                    shell.close()
+                shell = self._shells[container + use] = Shell(self._api.exec(self.name, container, ["bash"]))
+            return shell
 
     def _beat(self) -> None:
         container = self._manifest["spec"]["containers"][0]["name"]

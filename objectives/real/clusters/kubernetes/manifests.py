@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from flink_config.pod import Pod, Volume
-from flink_config.sizes import MIB
+from flink_config.sizes import KIB, MIB
 from search_spaces.container import Container
 
 Manifest = dict[str, Any]
@@ -66,7 +66,7 @@ def trial_pod(
 ) -> Manifest:
     """`keeper` is the pod that holds the state, as the API server has it. Deleting that deletes the trial too."""
     mounts = {"exchange": EXCHANGE, "work": WORK, "rocksdb": ROCKSDB}
-    limits = {"memory": str(size.memory_bytes), "cpu": f"{round(1000 * size.cpus)}m"}
+    limits = {"memory": f"{size.memory_bytes // KIB}Ki", "cpu": f"{round(1000 * size.cpus)}m"}
     resources = {"requests": limits, "limits": limits}
     containers = [
         _container(TRIAL, JOBMANAGER, image, _JOBMANAGER_SIZE, mounts, {}),

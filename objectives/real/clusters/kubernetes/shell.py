@@ -39,7 +39,6 @@ class Shell:
         with self._turn:
             if self.broken:
                 raise ConnectionError
-            self.broken = True  # also if Ctrl-C leaves half an answer in the stream
             try:
                 self._stream.settimeout(timeout_s)
                 line = f"{{ {script}\n}} {'' if content else '</dev/null'} 2>/dev/null; echo {self._mark}\n"
@@ -52,9 +51,11 @@ class Shell:
                     if not isinstance(frame, bytes):  # the stream was closed
                         raise ConnectionError
                     answer += frame[1:] if frame.startswith(_STDOUT) else b""
-            except (OSError, WebSocketException) as error:
-                raise ConnectionError from error
-            self.broken = False
+            except BaseException as error:
+                self.broken = True  # also if Ctrl-C leaves half an answer in the stream
+                if isinstance(error, OSError | WebSocketException):
+                    raise ConnectionError from error
+                raise
         return bytes(answer[: -len(ending)])
 
     def upload(self, source: Path, target: str) -> None:
