@@ -16,7 +16,7 @@ from objectives.request import LARGEST_SCALE, TrialRequest
 from objectives.schedule import burst_slices, warm_up_intervals
 from objectives.workloads.ttl import options_with_ttl, workload_with_ttl
 
-INTERVALS = warm_up_intervals(1, "miniature") + burst_slices(1, "miniature")
+_LEAST_INTERVALS = warm_up_intervals(1, "miniature") + burst_slices(1, "miniature")
 _WANTED_WORK_S = 22.0
 _LEAST_SCALE = 4  # a larger miniature saves too little to give up measured latencies for it
 _LEAST_BUDGET_BYTES = 12 * MIB  # of a slot
@@ -29,6 +29,7 @@ _SIZES = (
     keys.ROCKSDB + "compaction.level.max-size-level-base",
     keys.ROCKSDB + "write-batch-size",
 )
+_JVM_OPTIONS = "env.java.opts.taskmanager"
 _KEPT_MEMORY = (keys.CONSUMER_WEIGHTS, keys.MEMORY + "segment-size")
 _MOST_HEAP_BYTES, _MOST_NETWORK_BYTES, _SPARE_BYTES = 256 * MIB, 64 * MIB, 512 * MIB
 _START_S = 15.0  # a TTL follows the wall clock, and Flink's start does not shrink
@@ -42,7 +43,7 @@ def wanted_scale(job: Job, restore_s: float, interval_work_s: float) -> int:
     budget = rocksdb_budget(options, split_memory(options), job.container.slots)
     most = min(LARGEST_SCALE, budget.total / _LEAST_BUDGET_BYTES if budget.total else LARGEST_SCALE)
     scale = 1
-    while (restore_s + INTERVALS * interval_work_s) / scale > _WANTED_WORK_S and 2 * scale <= most:
+    while (restore_s + _LEAST_INTERVALS * interval_work_s) / scale > _WANTED_WORK_S and 2 * scale <= most:
         scale *= 2
     return scale if scale >= _LEAST_SCALE else 1
 
@@ -82,6 +83,7 @@ def _shrunk_options(options: Mapping[str, str], scale: int) -> dict[str, str]:
         "network.max": network,
     }
     return {
+        keys.ROCKSDB + "options-factory": "flinktuner.SmallArenas",  # unless the job has its own
         **{
             key: text
             for key, text in options.items()
@@ -89,4 +91,5 @@ def _shrunk_options(options: Mapping[str, str], scale: int) -> dict[str, str]:
         },
         **{keys.MEMORY + name: size for name, size in memory.items()},
         **{key: part(parse_size(size)) for key in _SIZES if (size := effective(options, key))},
+        _JVM_OPTIONS: f"{options.get(_JVM_OPTIONS, '')} -Dflinktuner.scale={scale}".strip(),
     }

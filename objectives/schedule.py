@@ -43,11 +43,9 @@ def warm_up_intervals(cycle: int, role: Role) -> int:
 
 def burst_slices(cycle: int, role: Role) -> int:
     """A miniature and a capacity run have no window. A rerun is one of several, so it can be short."""
-    least = {
-        "miniature": LONGEST_CYCLE,
-        "trial": LONGEST_CYCLE - window_intervals(cycle),
-        "capacity": window_intervals(cycle),
-    }
+    if role == "miniature":  # it covers the very intervals that the full size's counters do
+        return burst_slices(cycle, "trial") + window_intervals(cycle)
+    least = {"trial": LONGEST_CYCLE - window_intervals(cycle), "capacity": window_intervals(cycle)}
     return max(cycle, least.get(role, 1))
 
 

@@ -14,6 +14,7 @@ from flink_config.options import validate
 from flink_config.sizes import MIB
 from objectives.miniature import shrunk, wanted_scale
 from objectives.request import TrialRequest
+from objectives.schedule import burst_slices, window_intervals
 from objectives.workloads.sql.settings import ColumnSettings, InputSettings, TableSettings
 from objectives.workloads.ttl import TTL
 from tuner.experiment import load_experiment
@@ -107,3 +108,8 @@ def test_remote_storage_is_modelled_where_the_job_has_it(experiment, more, bandw
     made = experiment(JOB + more)
     assert made.job.checkpoint_bandwidth == bandwidth
     assert any("an assumed 100 MiB a second" in note for note in made.baseline.notes) == (bandwidth == 100 * MIB)
+
+
+@pytest.mark.parametrize(("cycle", "intervals"), [(1, 4), (2, 4), (3, 6), (4, 8)])
+def test_a_miniature_counts_the_same_intervals_as_the_full_size(cycle, intervals):
+    assert burst_slices(cycle, "miniature") == burst_slices(cycle, "trial") + window_intervals(cycle) == intervals

@@ -1,8 +1,11 @@
 """A miniature on real Flink has the counters of the full size."""
 
+import re
+
 import pytest
 
-from flink_config.sizes import MIB
+from flink_config.sizes import KIB, MIB
+from objectives.real.clusters.docker import DockerCluster
 from objectives.real.runners import docker_runner
 from objectives.request import TrialRequest
 from tuner.search.miniatures import miniature_request, mismatch
@@ -29,9 +32,12 @@ def test_a_quarter_of_the_job_matches_the_whole(experiment, image, real_home, mo
     made = experiment(JOB)
     runner = docker_runner(made.job, real_home, lambda _: None)
     full = runner.run(TrialRequest(made.job, made.job.baseline, 4000))
+    seen, read = [], DockerCluster.read
+    monkeypatch.setattr(DockerCluster, "read", lambda *given: seen.append(read(*given)) or seen[-1])
     small = runner.run(miniature_request(made, full.options, full, 4))
 
     assert (small.scale, small.outcome, small.overridden, small.latency_p99_ms) == (4, "ok", {}, None)
+    assert set(re.findall(r"arena_block_size=(\d+)", seen[0])) == {str(256 * KIB)}
     assert mismatch(full, small) is None
     assert (small.per_event.events, small.block_cache_bytes, small.state_bytes) == pytest.approx(
         (full.per_event.events / 4, full.block_cache_bytes / 4, full.state_bytes / 4), rel=0.2

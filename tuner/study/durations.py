@@ -93,7 +93,10 @@ class Durations:
     def trial_s(self, scale: int = 1) -> float:
         if scale == 1:
             return launch_s(self.job) + self._slices_s("trial")
-        return launch_s(self.job, scale) + miniature.INTERVALS * self._interval_work_s / scale + _BETWEEN_PHASES_S
+        intervals = schedule.warm_up_intervals(self._cycle, "miniature") + schedule.burst_slices(
+            self._cycle, "miniature"
+        )
+        return launch_s(self.job, scale) + intervals * self._interval_work_s / scale + _BETWEEN_PHASES_S
 
     @property
     def pair_s(self) -> float:
