@@ -20,6 +20,7 @@ class KubernetesTarget:
     context: str | None = None
     namespace: str | None = None
     wait_s: float = 300.0  # for a node, which an autoscaler may have to start
+    helper_cpus: float = 0.0  # requested for the JobManager, and for the state pod
 
 
 class Runner(Protocol):

@@ -1,8 +1,9 @@
 """The `kubernetes` runner: trials as pods, in the user's image and on their kind of node."""
 
 import math
+import threading
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -17,10 +18,11 @@ from objectives.real.clusters.kubernetes.api import Api
 from objectives.real.clusters.kubernetes.cluster import KubernetesCluster
 from objectives.real.clusters.kubernetes.keeper import Keeper
 from objectives.real.clusters.kubernetes.live_pod import Waiting, remove_ended_pods
-from objectives.real.clusters.kubernetes.manifests import Image
-from objectives.real.clusters.kubernetes.placement import Likeness, Order, Placement
-from objectives.real.clusters.scratch import sweep
+from objectives.real.clusters.kubernetes.manifests import Image, Order, state_pod
+from objectives.real.clusters.kubernetes.placement import Likeness, Placement
+from objectives.real.clusters.scratch import owned_folder, sweep
 from objectives.real.launch import Launcher
+from objectives.real.launch.signals import uninterrupted
 from objectives.real.runner import RealRunner
 from objectives.real.site import Site
 from objectives.real.state.cache import build_memory
@@ -38,9 +40,10 @@ class _Nodes:
     identity: str
     launcher: Launcher
     placement: Placement
+    folder: Path
 
     def state_folder(self) -> Path:
-        return self.placement.keeper.current().records / "state"
+        return self.folder / self.placement.keeper.current().pod.name
 
     def require_room(self, wanted: Container) -> None:
         """The scheduler says that."""
@@ -52,27 +55,39 @@ class _Nodes:
         return self.placement.one_node()
 
 
+@dataclass(frozen=True)
+class _Terms:
+    """What the workers of a run have in common."""
+
+    folder: Path  # in the scratch folder, for as long as the run lasts
+    helper_cpus: float
+    unisolated: bool
+
+    def order(self, job: Job) -> Order:
+        image = Image(image_tag(job), may_pull=not is_built_here(image_tag(job)))
+        cut_off = has_own_code(job.workload) and not self.unisolated
+        return Order(image, job.pod, job.container, cut_off, has_dns=self.unisolated, helper_cpus=self.helper_cpus)
+
+
 class KubernetesRunner(RealRunner):
-    def __init__(self, placement: Placement, home: Path, on_phase: PhaseListener, *, unisolated: bool) -> None:
+    def __init__(self, placement: Placement, terms: _Terms, on_phase: PhaseListener, owned: ExitStack) -> None:
+        """`owned` is closed with it."""
         super().__init__(self._site_for, on_phase)
-        self._placement, self._home, self._unisolated = placement, home, unisolated
-        self._owns_the_state = True
+        self._placement, self._terms, self._owned = placement, terms, owned
+        owned.callback(placement.call_off)
 
     def _site_for(self, job: Job) -> Site:
-        placement, volume = self._placement, job.pod.volume
-        order = Order(_image(job), job.pod, job.container, self._must_cut_off(job), has_dns=self._unisolated)
+        placement, volume, order = self._placement, job.pod.volume, self._terms.order(job)
         if order.image.name not in placement.likeness.image_ids:
-            placement.close(placement.open(order))
+            placement.close(placement.open(order)[0])
 
         def new_cluster(prepared: ExchangeFolder, limits: Container | None) -> KubernetesCluster:
             return KubernetesCluster(placement, replace(order, size=limits) if limits else _build(order, job), prepared)
 
         identity = placement.likeness.image_ids[order.image.name]
         identity += f" on a volume of class {volume.storage_class or 'default'}" if volume.kind == "claim" else ""
-        return _Nodes(identity, Launcher(new_cluster, self._home / "scratch", placement.waiting.deadline_s), placement)
-
-    def _must_cut_off(self, job: Job) -> bool:
-        return has_own_code(job.workload) and not self._unisolated
+        launcher = Launcher(new_cluster, self._terms.folder.parent, placement.waiting.deadline_s, slow_to_start=True)
+        return _Nodes(identity, launcher, placement, self._terms.folder)
 
     def hardware(self) -> str:
         assert self._placement.likeness.hardware  # the runner is made with a first pod
@@ -80,20 +95,13 @@ class KubernetesRunner(RealRunner):
 
     def another(self) -> "KubernetesRunner":
         own = self._placement
-        waiting = Waiting(own.waiting.for_a_node_s, own.waiting.deadline_s, own.waiting.on_notice)
+        waiting = replace(own.waiting, called_off=threading.Event())
         placement = Placement(own.api, own.keeper, own.likeness, waiting)
-        other = KubernetesRunner(placement, self._home, lambda _: None, unisolated=self._unisolated)
-        other._owns_the_state = False
-        return other
+        return KubernetesRunner(placement, self._terms, lambda _: None, ExitStack())
 
     def close(self) -> None:
-        self._placement.call_off()
-        if self._owns_the_state:
-            self._placement.keeper.close()
-
-
-def _image(job: Job) -> Image:
-    return Image(image_tag(job), may_pull=not is_built_here(image_tag(job)))
+        with uninterrupted():
+            self._owned.close()
 
 
 def _build(order: Order, job: Job) -> Order:
@@ -114,7 +122,7 @@ def kubernetes_runner(
     deadline_s: float = math.inf,
 ) -> KubernetesRunner:
     """Starts a pod of the job's size. So rights, quota, image, nodes and isolation fail before anything is stored."""
-    image = _image(job)
+    image_tag(job)  # a slip in the file is told before a fault of the cluster
     if isinstance(job.workload, ProgramWorkload) and job.workload.network and not unisolated:
         raise InputError(
             "a pod cannot join a Docker network; allow the test systems in a NetworkPolicy, and add --no-isolation",
@@ -123,9 +131,12 @@ def kubernetes_runner(
     api = Api(target.context, target.namespace)
     if remove_ended_pods(api) + sweep(home / "scratch"):
         on_phase("swept")
-    waiting = Waiting(target.wait_s, deadline_s, on_notice)
-    placement = Placement(api, Keeper(api, image, job.pod, waiting), Likeness(), waiting)
-    runner = KubernetesRunner(placement, home, on_phase, unisolated=unisolated)
+    owned, waiting = ExitStack(), Waiting(target.wait_s, deadline_s, on_notice)
+    terms = _Terms(owned.enter_context(owned_folder(home / "scratch")), target.helper_cpus, unisolated)
+    keeper = Keeper(api, lambda: state_pod(terms.order(job)), waiting)
+    owned.callback(keeper.close)
+    placement = Placement(api, keeper, Likeness(), waiting)
+    runner = KubernetesRunner(placement, terms, on_phase, owned)
     try:
         runner.site_for(job)
     except BaseException as error:

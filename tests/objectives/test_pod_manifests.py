@@ -7,16 +7,16 @@ import pytest
 from flink_config.pod import Pod, Volume
 from flink_config.sizes import GIB
 from objectives.real.clusters.kubernetes import manifests
-from objectives.real.clusters.kubernetes.manifests import Image, Nodes
+from objectives.real.clusters.kubernetes.manifests import Image, Nodes, Order
 from search_spaces.container import Container
 
 IMAGE, SIZE = Image("flink:2", may_pull=True), Container(4 * GIB, 1.5, 2)
-KEEPER = manifests.state_pod(IMAGE, Pod())
+KEEPER = manifests.state_pod(Order(IMAGE, Pod(), SIZE))
 KEEPER["metadata"]["uid"] = "1"
 
 
 def spec_of(production, nodes=Nodes()):  # noqa: B008
-    return manifests.trial_pod(IMAGE, production, SIZE, nodes, KEEPER, "w", has_dns=False)["spec"]
+    return manifests.trial_pod(Order(IMAGE, production, SIZE), nodes, KEEPER, "w")["spec"]
 
 
 def test_a_trial_has_no_token_and_only_the_taskmanager_has_productions_variables():
@@ -53,7 +53,7 @@ def test_only_the_trials_own_policy_closes_the_probes_port():
     assert (
         way_in["from"] == [{"podSelector": trial["podSelector"]}] and {"port": manifests.PROBE_PORT} in way_in["ports"]
     )
-    labels = manifests.trial_pod(IMAGE, Pod(), SIZE, Nodes(), KEEPER, "w", has_dns=False)["metadata"]["labels"]
+    labels = manifests.trial_pod(Order(IMAGE, Pod(), SIZE), Nodes(), KEEPER, "w")["metadata"]["labels"]
     assert trial["podSelector"]["matchLabels"].items() <= labels.items()
 
 

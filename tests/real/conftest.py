@@ -62,7 +62,7 @@ def cluster(one_node, monkeypatch):
     one_node.do("enforce")
     yield one_node
     left = [pod["metadata"]["name"] for pod in one_node.pods()]
-    one_node.kubectl("delete", "pods,networkpolicies,resourcequotas", "--all", "--grace-period=1")
+    one_node.kubectl("delete", "pods,networkpolicies,resourcequotas,limitranges", "--all", "--grace-period=1")
     assert left == []
 
 

@@ -29,7 +29,7 @@ CGROUPS = Path("/sys/fs/cgroup")
 OWN_JOB = """
 name: paid-orders
 flink: deployment.yaml
-workload: {sql: paid-orders.sql, state: 50m, rate: 300}
+workload: {sql: paid-orders.sql, state: 50m, rate: 300, variables: {REGION: EU, LEAST_AMOUNT: 5}}
 prefer: headroom
 measure: {warmup: 2s, window: 4s, burst: 1s}
 budget: {trials: 4}
@@ -98,7 +98,7 @@ def test_a_deleted_pod_an_outage_and_a_kill_lose_no_finished_trial(outage_s, clu
         seen.append(cluster.measuring(but=seen))
     process.send_signal(signal.SIGKILL if outage_s else signal.SIGTERM)
     said = process.communicate()[1]
-    assert "A trial broke and is not scored. Its pod was deleted" in said and said.count("Building the state") == 1
+    assert "A trial broke and is not scored. Its pod was deleted" in said and said.count("Building the state that") == 1
     (baseline,) = command("show", short.read_text().split()[1], "--json").json["trials"]
     assert baseline["outcome"] == "ok"
 

@@ -54,6 +54,8 @@ def test_each_obstacle_is_named_with_its_next_step(job, runner_for, cluster, mon
     cluster.apply("v1", "ResourceQuota", "small", spec={"hard": {"requests.memory": "1Gi"}})
     until(lambda: "used" in cluster.kubectl("get", "resourcequota", "small", "-o", "yaml"))
     refused(job, "exceeded quota: small.*Raise the quota")
+    cluster.apply("v1", "LimitRange", "least", spec={"limits": [{"type": "Container", "min": {"cpu": "10m"}}]})
+    refused(job, "minimum cpu usage per Container is 10m.*kubernetes.helper_cpus")
     with pytest.raises(MachineError, match=r'namespace "default".*Ask for the Role'):
         make_runner("kubernetes", job, cluster.folder, print, target=KubernetesTarget(namespace="default"))
 

@@ -167,10 +167,11 @@ class KubernetesSection(Section):
     namespace: Annotated[str, AfterValidator(_namespace)] | None = None
     node_selector: dict[str, str] = {}
     wait: Seconds = KubernetesTarget.wait_s
+    helper_cpus: Annotated[float, BeforeValidator(units.cpus), Field(ge=0, le=1024)] = KubernetesTarget.helper_cpus
 
     @property
     def target(self) -> KubernetesTarget:
-        return KubernetesTarget(self.context, self.namespace, self.wait)
+        return KubernetesTarget(self.context, self.namespace, self.wait, self.helper_cpus)
 
 
 class ScheduleSection(Section):

@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -38,6 +38,7 @@ class Launcher:
     scratch: Path
     deadline_s: float = math.inf  # on the monotonic clock
     roomy: bool = True  # a build may take more memory than a trial
+    slow_to_start: bool = False  # it may wait for minutes, so Ctrl-C must end the start; its runner then cleans up
 
     @contextmanager
     def launch(
@@ -49,7 +50,7 @@ class Launcher:
         """
         cleanup = ExitStack()
         try:
-            with uninterrupted():
+            with nullcontext() if self.slow_to_start else uninterrupted():
                 running = self._start(cleanup, job, options, savepoint, purpose)
             yield running
         finally:

@@ -12,8 +12,8 @@ from objectives.real.clusters.base import Cluster, Ending, Kept
 from objectives.real.clusters.cgroup import READ_OWN_CGROUP, Usage, parse_usage
 from objectives.real.clusters.exchange import ExchangeFolder
 from objectives.real.clusters.kubernetes import node
-from objectives.real.clusters.kubernetes.manifests import BALLAST, EXCHANGE, JOBMANAGER, TASKMANAGER, WORK
-from objectives.real.clusters.kubernetes.placement import Order, Placement
+from objectives.real.clusters.kubernetes.manifests import BALLAST, EXCHANGE, JOBMANAGER, TASKMANAGER, WORK, Order
+from objectives.real.clusters.kubernetes.placement import Placement
 from objectives.real.clusters.kubernetes.trial_pod import PodExchange, TrialPod
 from objectives.real.clusters.machine import MachineLoad
 
@@ -30,7 +30,8 @@ class KubernetesCluster(Cluster):
         self._placement, self._prepared, self._limit_bytes = placement, prepared.folder, order.size.memory_bytes
         self._uploads: dict[str, Path] = {}
         self._ballast_bytes = 0
-        self._pod = TrialPod(placement.open(order))
+        pod, self._state = placement.open(order)
+        self._pod = TrialPod(pod)
 
     def share(self, path: Path) -> str:
         target = f"{WORK}/shared-{len(self._uploads)}/{path.name}"
@@ -106,7 +107,7 @@ class KubernetesCluster(Cluster):
 
     def keep(self, savepoint: str, destination: Path) -> Kept:
         with self._pod.jobmanager() as shell:
-            return self._placement.keeper.current().take(shell, savepoint)
+            return self._state.take(shell, savepoint)
 
     def machine_speed(self) -> float:
         with self._pod.jobmanager("speed") as shell:

@@ -1,14 +1,11 @@
 """The state pod: it holds a run's built state in the cluster, and trials restore from it as from remote storage."""
 
 import shlex
-import shutil
-import tempfile
 import threading
 import uuid
+from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
-from flink_config.pod import Pod
 from objectives.distribution import helper_jar
 from objectives.errors import TrialFaultError
 from objectives.real.clusters.base import Kept
@@ -21,10 +18,8 @@ from objectives.real.clusters.kubernetes.manifests import (
     STATE,
     STATE_PORT,
     WORK,
-    Image,
     Manifest,
     policies,
-    state_pod,
 )
 from objectives.real.clusters.kubernetes.shell import Shell
 
@@ -46,7 +41,6 @@ done
 @dataclass(frozen=True)
 class StatePod:
     pod: LivePod
-    records: Path  # on this machine: which states it holds
     refusal: Refused | None  # why there are no network policies
 
     @property
@@ -72,8 +66,8 @@ class StatePod:
 class Keeper:
     """Shared by the workers of a run."""
 
-    def __init__(self, api: Api, image: Image, production: Pod, waiting: Waiting) -> None:
-        self._api, self._image, self._production, self._waiting = api, image, production, waiting
+    def __init__(self, api: Api, new_manifest: Callable[[], Manifest], waiting: Waiting) -> None:
+        self._api, self._new_manifest, self._waiting = api, new_manifest, waiting
         self._turn = threading.Lock()
         self._current: StatePod | None = None
 
@@ -90,7 +84,7 @@ class Keeper:
             return self._current
 
     def _start(self) -> StatePod:
-        pod = LivePod(self._api, state_pod(self._image, self._production), self._waiting)
+        pod = LivePod(self._api, self._new_manifest(), self._waiting)
         try:
             pod.create()
             refusal = self._isolate(pod)
@@ -101,7 +95,7 @@ class Keeper:
             if isinstance(error, ConnectionError):
                 raise TrialFaultError("The connection to the state pod broke.") from error
             raise
-        return StatePod(pod, Path(tempfile.mkdtemp(prefix="flink-tuner-")), refusal)
+        return StatePod(pod, refusal)
 
     def _isolate(self, pod: LivePod) -> Refused | None:
         try:
@@ -116,4 +110,3 @@ class Keeper:
         if current := self._current:
             self._current = None
             current.pod.close()
-            shutil.rmtree(current.records, ignore_errors=True)

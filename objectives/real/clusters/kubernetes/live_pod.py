@@ -1,6 +1,7 @@
 """One pod of the tuner's, from its creation to its removal."""
 
 import itertools
+import re
 import shlex
 import threading
 import time
@@ -20,6 +21,10 @@ _POLL_S = 0.2
 _START_S = 900.0  # on its node, which may have to pull the image
 _QUOTA_S = 20.0  # a quota counts the last trial's pod for a moment after its removal
 _KILL_S, _CLEAN_UP_S = 3.0, 8.0
+
+
+class NoNode(MachineError):
+    """The scheduler has found no node for a pod in the time that it was given."""
 
 
 @dataclass
@@ -77,7 +82,10 @@ class LivePod:
                 return
             except Refused as refused:
                 if "exceeded quota" not in refused.cause:
-                    raise
+                    step = (
+                        " Set kubernetes.helper_cpus." if re.search(r"minimum cpu|cpu max limit", refused.cause) else ""
+                    )
+                    raise MachineError(f"{refused}{step}") from None
                 if beside:
                     raise NoRoomBeside from None
                 if time.monotonic() > deadline_s and not self._other_trials_run():
@@ -90,7 +98,7 @@ class LivePod:
 
     def _bear_with(self, reason: str, waited_s: float, in_vain_s: float) -> None:
         if in_vain_s > self._waiting.for_a_node_s:
-            raise MachineError(
+            raise NoNode(
                 f"No node takes a trial's pod ({reason}). It needs production's size, node selector and tolerations."
                 " Add such a node, or raise kubernetes.wait if one is on its way."
             )

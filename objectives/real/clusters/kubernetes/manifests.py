@@ -27,9 +27,6 @@ OUTAGE_S = 180.0  # the longest that the API server may be away
 # How long a pod outlives a silent tuner. The state has to outlast such an outage.
 PATIENCE_S = {TRIAL: 60, STATE: round(OUTAGE_S) + 60}
 _FLINK_USER = 9999
-# Neither is measured. They ask for no CPU, so that a trial fits every node that production's TaskManager fits.
-_JOBMANAGER_SIZE = {"requests": {"memory": "768Mi", "cpu": "0"}, "limits": {"memory": "1536Mi", "cpu": "2"}}
-_KEEPER_SIZE = {"requests": {"memory": "256Mi", "cpu": "0"}, "limits": {"memory": "256Mi", "cpu": "1"}}
 _LEFT_ALONE = {
     "sidecar.istio.io/inject": "false",
     "linkerd.io/inject": "disabled",
@@ -46,6 +43,18 @@ class Image:
 
 
 @dataclass(frozen=True)
+class Order:
+    """What a job wants of its pods."""
+
+    image: Image
+    production: Pod
+    size: Container
+    must_be_cut_off: bool = False
+    has_dns: bool = False
+    helper_cpus: float = 0.0  # requested for the JobManager, and for the state pod
+
+
+@dataclass(frozen=True)
 class Nodes:
     """Which nodes a trial may have, among those that production's placement allows."""
 
@@ -54,22 +63,22 @@ class Nodes:
     avoided: Sequence[str] = ()
 
 
-def state_pod(image: Image, production: Pod) -> Manifest:
+def state_pod(order: Order) -> Manifest:
+    image, production = order.image, order.production
     mounts = {"exchange": EXCHANGE, "work": WORK}
-    container = _container(STATE, STATE, image, _KEEPER_SIZE, mounts, {})
+    container = _container(STATE, STATE, image, _helper_size(order, "256Mi", "256Mi"), mounts, {})
     volumes: list[Manifest] = [{"name": name, "emptyDir": {}} for name in mounts]
     return _pod(STATE, {RUN: uuid.uuid4().hex[:12]}, production, Nodes(), [container], volumes)
 
 
-def trial_pod(
-    image: Image, production: Pod, size: Container, nodes: Nodes, keeper: Manifest, worker: str, *, has_dns: bool
-) -> Manifest:
+def trial_pod(order: Order, nodes: Nodes, keeper: Manifest, worker: str) -> Manifest:
     """`keeper` is the pod that holds the state, as the API server has it. Deleting that deletes the trial too."""
+    image, production, size = order.image, order.production, order.size
     mounts = {"exchange": EXCHANGE, "work": WORK, "rocksdb": ROCKSDB}
-    limits = {"memory": f"{size.memory_bytes // KIB}Ki", "cpu": f"{round(1000 * size.cpus)}m"}
+    limits = {"memory": f"{size.memory_bytes // KIB}Ki", "cpu": _millicores(size.cpus)}
     resources = {"requests": limits, "limits": limits}
     containers = [
-        _container(TRIAL, JOBMANAGER, image, _JOBMANAGER_SIZE, mounts, {}),
+        _container(TRIAL, JOBMANAGER, image, _helper_size(order, "768Mi", "1536Mi"), mounts, {}),
         _container(TRIAL, TASKMANAGER, image, resources, mounts | {"ballast": BALLAST}, production.environment),
     ]
     volumes: list[Manifest] = [
@@ -86,7 +95,7 @@ def trial_pod(
     }
     apart = {"labelSelector": others, "namespaceSelector": {}, "topologyKey": "kubernetes.io/hostname"}
     pod["spec"]["affinity"]["podAntiAffinity"] = {"requiredDuringSchedulingIgnoredDuringExecution": [apart]}
-    if not has_dns:  # a lookup then fails at once, and not after the time-out of a dropped packet
+    if not order.has_dns:  # a lookup then fails at once, and not after the time-out of a dropped packet
         pod["spec"] |= {"dnsPolicy": "None", "dnsConfig": {"nameservers": ["127.0.0.1"]}}
     return pod
 
@@ -115,6 +124,18 @@ def policies(keeper: Manifest) -> list[Manifest]:
         }
         for role, rules in allowed.items()
     ]
+
+
+def _helper_size(order: Order, requested: str, limit: str) -> Manifest:
+    """By default it asks for no CPU, so that a trial fits every node that production's TaskManager fits."""
+    return {
+        "requests": {"memory": requested, "cpu": _millicores(order.helper_cpus)},
+        "limits": {"memory": limit, "cpu": _millicores(max(2, order.helper_cpus))},
+    }
+
+
+def _millicores(cpus: float) -> str:
+    return f"{round(1000 * cpus)}m"
 
 
 def _owner(pod: Manifest) -> Manifest:

@@ -5,27 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from flink_config.pod import Pod
 from objectives.errors import NoRoomBeside, TrialFaultError
 from objectives.real.clusters.kubernetes import status
 from objectives.real.clusters.kubernetes.api import Api
 from objectives.real.clusters.kubernetes.isolation import await_state_pod, require_isolation
-from objectives.real.clusters.kubernetes.keeper import Keeper
-from objectives.real.clusters.kubernetes.live_pod import LivePod, Waiting
-from objectives.real.clusters.kubernetes.manifests import JOBMANAGER, Image, Nodes, trial_pod
+from objectives.real.clusters.kubernetes.keeper import Keeper, StatePod
+from objectives.real.clusters.kubernetes.live_pod import LivePod, NoNode, Waiting
+from objectives.real.clusters.kubernetes.manifests import JOBMANAGER, Image, Nodes, Order, trial_pod
 from objectives.real.clusters.kubernetes.node import read_hardware
-from search_spaces.container import Container
-
-
-@dataclass(frozen=True)
-class Order:
-    """What a trial wants of its pod."""
-
-    image: Image
-    production: Pod
-    size: Container
-    must_be_cut_off: bool
-    has_dns: bool
 
 
 @dataclass
@@ -61,15 +48,12 @@ class Placement:
         finally:
             self._staying = self._bound = False
 
-    def open(self, order: Order) -> LivePod:
-        """A running pod in which nothing of the user's has run yet."""
+    def open(self, order: Order) -> tuple[LivePod, StatePod]:
+        """A running pod in which nothing of the user's has run yet, and the state pod that it can reach."""
         while True:
             state = self.keeper.current()
             nodes = Nodes(self.node if self._bound else None, self.node, sorted(self.likeness.unlike_nodes))
-            manifest = trial_pod(
-                order.image, order.production, order.size, nodes, state.described, self._worker, has_dns=order.has_dns
-            )
-            pod = LivePod(self.api, manifest, self.waiting)
+            pod = LivePod(self.api, trial_pod(order, nodes, state.described, self._worker), self.waiting)
             self._pods.append(pod)
             try:
                 pod.create(beside=len(self._pods) > 1)
@@ -79,12 +63,14 @@ class Placement:
                         labels = pod.latest["metadata"]["labels"]
                         require_isolation(self.api, pod.shell(JOBMANAGER), labels, state, self.waiting)
                     self.node, self._bound = pod.node, self._staying
-                    return pod
+                    return pod, state
             except BaseException as error:
                 self.close(pod)
                 self.fits_two &= not isinstance(error, NoRoomBeside)
                 if isinstance(error, ConnectionError):
                     raise TrialFaultError("The connection to its pod broke.") from error
+                if isinstance(error, NoNode) and self._bound:
+                    raise TrialFaultError(f"The node {self.node} no longer takes the pair's second side.") from error
                 raise
             self.close(pod)
 

@@ -5,6 +5,7 @@ ever ends the stream, and an answer counts only with the mark that follows it.
 """
 
 import hashlib
+import itertools
 import shlex
 import socket
 import threading
@@ -35,27 +36,31 @@ class Shell:
 
     def run(self, script: str, timeout_s: float = _TIMEOUT_S, content: Iterable[bytes] = ()) -> bytes:
         """What it prints to standard output. Only a script that is given `content` can read its input."""
-        ending = f"{self._mark}\n".encode()
-        with self._turn:
+        if not self._turn.acquire(timeout=timeout_s):
+            raise ConnectionError
+        try:
             if self.broken:
                 raise ConnectionError
-            try:
-                self._stream.settimeout(timeout_s)
-                line = f"{{ {script}\n}} {'' if content else '</dev/null'} 2>/dev/null; echo {self._mark}\n"
-                self._stream.send_binary(_STDIN + line.encode())
-                for piece in content:
-                    self._stream.send_binary(_STDIN + piece)
-                answer = bytearray()
-                while not answer.endswith(ending):
-                    frame = self._stream.recv()
-                    if not isinstance(frame, bytes):  # the stream was closed
-                        raise ConnectionError
-                    answer += frame[1:] if frame.startswith(_STDOUT) else b""
-            except BaseException as error:
-                self.broken = True  # also if Ctrl-C leaves half an answer in the stream
-                if isinstance(error, OSError | WebSocketException):
-                    raise ConnectionError from error
-                raise
+            self._stream.settimeout(timeout_s)
+            return self._exchange(script, content)
+        except BaseException as error:
+            self.broken = True  # also if Ctrl-C leaves half an answer in the stream
+            if isinstance(error, OSError | WebSocketException):
+                raise ConnectionError from error
+            raise
+        finally:
+            self._turn.release()
+
+    def _exchange(self, script: str, content: Iterable[bytes]) -> bytes:
+        line = f"{{ {script}\n}} {'' if content else '</dev/null'} 2>/dev/null; echo {self._mark}\n"
+        for piece in itertools.chain([line.encode()], content):
+            self._stream.send_binary(_STDIN + piece)
+        answer, ending = bytearray(), f"{self._mark}\n".encode()
+        while not answer.endswith(ending):
+            frame = self._stream.recv()
+            if not isinstance(frame, bytes):  # the stream was closed
+                raise ConnectionError
+            answer += frame[1:] if frame.startswith(_STDOUT) else b""
         return bytes(answer[: -len(ending)])
 
     def upload(self, source: Path, target: str) -> None:
