@@ -14,9 +14,10 @@ _CPU_INFO = Path("/proc/cpuinfo")
 
 
 def hardware_name(cpu_info: str, architecture: str, cores: int, memory_bytes: int) -> str:
-    """`cpu_info` is the text of /proc/cpuinfo, which names no model on Arm."""
+    """`cpu_info` is the text of /proc/cpuinfo. On Arm, that gives the model as two numbers."""
     named = re.search(r"(?m)^model name\s*: (.+)$", cpu_info)
-    model = " ".join(named[1].split()) if named else architecture
+    numbers = dict(re.findall(r"(?m)^CPU (implementer|part)\s*: (\w+)$", cpu_info)).values()
+    model = " ".join(named[1].split() if named else [architecture, *numbers])
     return f"{model}, {cores} cores, {memory_bytes / GIB:.0f} GiB"
 
 

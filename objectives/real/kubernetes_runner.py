@@ -108,7 +108,7 @@ def _build(order: Order, job: Job) -> Order:
     process_bytes = split_memory(build_memory(job, roomy=True)).process
     size = replace(order.size, memory_bytes=max(order.size.memory_bytes, round(_BUILD_ROOM * process_bytes)))
     volume = Volume() if job.pod.volume.kind == "memory" else job.pod.volume
-    return replace(order, size=size, production=replace(job.pod, volume=volume))
+    return replace(order, size=size, production=replace(job.pod, volume=volume), is_timed=False)
 
 
 def kubernetes_runner(

@@ -65,7 +65,7 @@ class RunningJob:
             if time.monotonic() - self._checked >= _HEALTH_PERIOD_S:
                 self.check_health()
             if time.monotonic() >= deadline:
-                return False
+                return bool(condition())  # the check of health may have taken the time
             time.sleep(poll_s)
         return True
 

@@ -44,7 +44,8 @@ def test_a_claimed_volume_is_a_new_one_of_the_same_class():
 
 
 def test_only_the_trials_own_policy_closes_the_probes_port():
-    trial, state = (each["spec"] for each in manifests.policies(KEEPER))
+    always, trial, state = (each["spec"] for each in manifests.policies(KEEPER))
+    assert always.keys() == {"podSelector", "policyTypes"}
     assert trial["policyTypes"] == ["Ingress", "Egress"] and "ingress" not in trial
     assert trial["egress"] == [
         {"to": [{"podSelector": state["podSelector"]}], "ports": [{"port": manifests.STATE_PORT}]}

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from objectives.errors import MachineError, TrialFaultError
+from objectives.hardware import hardware_name
 from objectives.real.clusters.kubernetes import status
 from objectives.real.clusters.kubernetes.isolation import letting_out
 from objectives.real.clusters.kubernetes.manifests import ROLE, RUN
@@ -39,6 +40,20 @@ def test_only_the_taskmanagers_oom_kill_is_a_result(code):
     assert status.fault_of(pod()) is None and not status.is_oom_killed(pod())
 
 
+def test_a_sigkill_is_an_oom_kill_only_at_the_limit():
+    killed = pod(ended("Error", 137))
+    assert status.is_oom_killed(killed, was_full=True) and status.fault_of(killed, was_full=True) is None
+    assert not status.is_oom_killed(pod(ended("Error", 1)), was_full=True)
+
+
+def test_arm_nodes_differ_by_their_cpu():
+    names = {
+        hardware_name(f"CPU implementer\t: 0x41\nCPU part\t: {part}\n", "aarch64", 4, 16 << 30)
+        for part in ("0xd0c", "0xd40")
+    }
+    assert names == {"aarch64 0x41 0xd0c, 4 cores, 16 GiB", "aarch64 0x41 0xd40, 4 cores, 16 GiB"}
+
+
 @pytest.mark.parametrize(
     ("found", "kind", "words"),
     [
@@ -66,7 +81,12 @@ def test_any_other_end_is_a_fault_with_its_cause(found, kind, words):
 
 @pytest.mark.parametrize("written", ["sha256:ab", "docker://sha256:ab", "docker-pullable://example/flink@sha256:ab"])
 def test_an_images_id_is_the_same_under_each_runtime(written):
-    assert status.image_id({"status": {"containerStatuses": [{"imageID": written}]}}) == "sha256:ab"
+    assert (
+        status.image_id(
+            {"status": {"containerStatuses": [{"name": "proxy"}, {"name": "taskmanager", "imageID": written}]}}
+        )
+        == "sha256:ab"
+    )
 
 
 def test_later_nodes_have_to_be_like_the_first():

@@ -30,6 +30,7 @@ OWN_JOB = """
 name: paid-orders
 flink: deployment.yaml
 workload: {sql: paid-orders.sql, state: 50m, rate: 300, variables: {REGION: EU, LEAST_AMOUNT: 5}}
+require: {headroom: 38%}
 prefer: headroom
 measure: {warmup: 2s, window: 4s, burst: 1s}
 budget: {trials: 4}

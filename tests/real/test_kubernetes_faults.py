@@ -80,7 +80,7 @@ def test_a_jar_needs_a_policy_that_is_enforced_and_stands_alone(experiment, runn
         cluster.apply("networking.k8s.io/v1", "NetworkPolicy", "kafka", spec=everywhere)
         with pytest.raises(InputError, match="The NetworkPolicy kafka lets its pod out"):
             pod_of(runner, job, tmp_path / "exchange")
-    until(lambda: cluster.kubectl("get", "networkpolicies", "-o", "name").count("\n") == 1)
+    until(lambda: cluster.kubectl("get", "networkpolicies", "-o", "name").count("\n") == 2)
 
 
 def test_a_pod_is_productions_and_what_crosses_exec_is_whole(job, runner_for, cluster, tmp_path):
@@ -128,7 +128,7 @@ def test_an_evicted_pod_is_a_fault_and_lost_state_gets_a_new_pod(job, runner_for
             cluster.kubectl(
                 "create", "--raw", f"/api/v1/namespaces/tuning/pods/{name}/eviction", "-f", "-", given=eviction
             )
-            for reading in (trial.ending, trial.logs, trial.free_disk_bytes):
+            for reading in (trial.logs, trial.ending, trial.free_disk_bytes):
                 with pytest.raises(TrialFaultError, match="was evicted, as when its node is drained"):
                     reading()
         before = runner.site_for(job).state_folder()
@@ -161,7 +161,7 @@ def test_pods_live_only_while_they_hear_from_the_tuner(job, runner_for, cluster,
     with runner_for(job) as runner, pod_of(runner, job, tmp_path / "exchange") as trial:
         time.sleep(8)
         assert trial.ending() is None
-        trial._pod.live._closed.set()
+        trial._pod.live.closed.set()
         until(lambda: cluster.pods("trial")[0]["status"]["phase"] == "Succeeded", 20)
         with runner_for(job):
             assert cluster.pods("trial") == [] and len(cluster.pods("state")) == 2

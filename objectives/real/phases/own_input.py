@@ -74,7 +74,8 @@ class OwnInputPhases(Phases):
         seconds, events = after.at_s - before.at_s, after.events - before.events
         if not events:
             raise TrialFaultError(
-                "The job's source gave no records. A trial has no network unless workload.network names one."
+                "The job's source gave no records. A trial reaches only the systems on workload.network, or in a pod"
+                " those that a NetworkPolicy of yours allows."
             )
         busy_s = max(((ms - before.busy_ms.get(task, 0)) / 1000 for task, ms in after.busy_ms.items()), default=seconds)
         latencies = self.running.metrics(lambda name: name.endswith((".latency_p99", ".latency_median")))

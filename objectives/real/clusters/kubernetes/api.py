@@ -2,8 +2,10 @@
 
 import json
 import os
+import threading
 import time
 from collections.abc import Sequence
+from concurrent.futures import Future
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any
@@ -17,6 +19,7 @@ from objectives.errors import MachineError
 from objectives.real.clusters.kubernetes.manifests import OUTAGE_S, PODS, POLICIES
 
 GRANT_THE_ROLE = "Ask for the Role that `flink-tuner schedule --format kubernetes` prints."
+_LOG_IN = "Log in to the cluster again, until `kubectl get pods` works."
 _ROOTS = {PODS: "/api/v1", POLICIES: "/apis/networking.k8s.io/v1"}
 _OWN_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 _TIMEOUT_S = 15.0
@@ -28,8 +31,9 @@ class Refused(MachineError):
     """The API server has answered with an error."""
 
     def __init__(self, status: int, doing: str, cause: str) -> None:
-        step = "Log in to the cluster again." if status == HTTPStatus.UNAUTHORIZED else ""
-        step = GRANT_THE_ROLE if " cannot " in cause else step
+        # A login helper that fails leaves the request without credentials.
+        is_unknown = status == HTTPStatus.UNAUTHORIZED or "system:anonymous" in cause
+        step = _LOG_IN if is_unknown else GRANT_THE_ROLE if " cannot " in cause else ""
         super().__init__(f"Kubernetes refused to {doing}: {cause.rstrip('.')}. {step}".strip())
         self.status, self.cause = status, cause
 
@@ -49,7 +53,7 @@ class Api:
         except Refused as refused:
             if refused.status != HTTPStatus.CONFLICT:
                 raise
-            return None  # names are random, so it was made by a try whose answer was lost
+            return None  # an earlier run has made it, or a try whose answer was lost
 
     def pod(self, name: str) -> Any:
         """None if it is gone."""
@@ -65,15 +69,22 @@ class Api:
         """Raises ConnectionError. The frames are read as they come, because the client's own reader loses output."""
         query = [("container", container), ("stdin", "true"), ("stdout", "true"), *(("command", c) for c in command)]
         _, url, headers, *_ = self._serialised("GET", PODS, f"/{pod}/exec", query, None)
+        connected: Future[WebSocket] = Future()
+
+        def connect() -> None:  # in a thread, because the client gives it no time-out
+            try:
+                address = "ws" + url.removeprefix("http")
+                connected.set_result(ws_client.create_websocket(self._configuration, address, headers))
+            except Exception as error:
+                connected.set_exception(error)
+
+        threading.Thread(target=connect, daemon=True).start()
         try:
-            stream: WebSocket = ws_client.create_websocket(
-                self._configuration, "ws" + url.removeprefix("http"), headers
-            )
+            return connected.result(_TIMEOUT_S)
         except (OSError, WebSocketException) as error:
             if getattr(error, "status_code", None) == HTTPStatus.FORBIDDEN and not self._is_waking():
                 raise MachineError(f"Kubernetes refused `exec` in a pod. {GRANT_THE_ROLE}") from None
             raise ConnectionError from error
-        return stream
 
     def _if_there(self, method: str, name: str, doing: str, **more: Any) -> Any:
         try:

@@ -9,7 +9,6 @@ from typing import Any
 
 from objectives.real.clusters import commands
 from objectives.real.clusters.base import Cluster, Ending, Kept
-from objectives.real.clusters.cgroup import READ_OWN_CGROUP, Usage, parse_usage
 from objectives.real.clusters.exchange import ExchangeFolder
 from objectives.real.clusters.kubernetes import node
 from objectives.real.clusters.kubernetes.manifests import BALLAST, EXCHANGE, JOBMANAGER, TASKMANAGER, WORK, Order
@@ -29,9 +28,9 @@ class KubernetesCluster(Cluster):
     def __init__(self, placement: Placement, order: Order, prepared: ExchangeFolder) -> None:
         self._placement, self._prepared, self._limit_bytes = placement, prepared.folder, order.size.memory_bytes
         self._uploads: dict[str, Path] = {}
-        self._ballast_bytes = 0
+        self._ballast_bytes, self._is_timed = 0, order.is_timed
         pod, self._state = placement.open(order)
-        self._pod = TrialPod(pod)
+        self._pod = TrialPod(pod, self._limit_bytes)
 
     def share(self, path: Path) -> str:
         target = f"{WORK}/shared-{len(self._uploads)}/{path.name}"
@@ -41,11 +40,12 @@ class KubernetesCluster(Cluster):
     def start(self, jars: Sequence[Path], job_arguments: Sequence[str]) -> bool:
         node.add_speed_task(self._prepared)
         with self._pod.jobmanager() as shell:
-            self.exchange = PodExchange(self._pod, node.read_clock(shell))
+            self.exchange = PodExchange(self._pod, node.read_clock(shell), is_timed=self._is_timed)
             for target, file in (self._uploads | _files(self._prepared, EXCHANGE)).items():
                 shell.upload(file, target)
         ours = shlex.join(f"{EXCHANGE}/{jar.relative_to(self._prepared)}" for jar in jars)
         self._pod.run(f'cp -rs "$FLINK_HOME/lib/." {EXCHANGE}/lib; ln -s {ours} {EXCHANGE}/lib')
+        self._pod.run(f'cp -rs "$FLINK_HOME/usrlib" {EXCHANGE}')  # Flink looks for it beside lib
         # In a file, because a job's arguments may hold secrets, and anyone may read a pod's spec.
         starts = {JOBMANAGER: ["bash", f"{EXCHANGE}/jobmanager.sh", *job_arguments], TASKMANAGER: [TASKMANAGER]}
         for role, arguments in starts.items():
@@ -58,15 +58,8 @@ class KubernetesCluster(Cluster):
         given = " ".join(f"{name}={shlex.quote(text)}" for name, text in request.items())
         return commands.rest_answer(self._pod.run(given + commands.REST_REQUEST))
 
-    def _usage(self) -> Usage | None:
-        """None after an OOM kill."""
-        printed = self._pod.in_taskmanager(READ_OWN_CGROUP)
-        usage = printed and parse_usage(printed.decode())
-        self._pod.oom_killed |= bool(usage and usage.oom_kills)
-        return usage if usage and not self._pod.oom_killed else None
-
     def memory(self) -> tuple[int, int] | None:
-        usage = self._usage()
+        usage = self._pod.usage()
         return usage and (usage.resident_bytes - self._ballast_bytes, usage.page_cache_bytes)
 
     def room_bytes(self) -> int:
@@ -88,13 +81,12 @@ class KubernetesCluster(Cluster):
         return None
 
     def cpu_s(self) -> float | None:
-        usage = self._usage()
+        usage = self._pod.usage()
         return usage and usage.cpu_s
 
     def ending(self) -> Ending | None:
         exited = self._pod.run(f"compgen -G '{EXCHANGE}/*.ended'")
-        self._pod.check()
-        self._usage()
+        self._pod.usage()
         return "oom_killed" if self._pod.oom_killed else "exited" if exited else None
 
     def logs(self) -> str:
@@ -118,8 +110,6 @@ class KubernetesCluster(Cluster):
             return node.read_load(shell)
 
     def close(self) -> None:
-        # The node ends a deleted pod in its own time, and the next trial should not meet this one's TaskManager.
-        self._pod.live.kill_processes()
         self._placement.close(self._pod.live)
 
 

@@ -15,6 +15,7 @@ from objectives.real.clusters.kubernetes.shell import Shell
 _CONNECT_S = 1.5  # long enough for a lost packet to be sent again
 # A network plugin takes a moment to learn of a new pod.
 _TO_OPEN_S, _TO_CLOSE_S = 30.0, 10.0
+_PROBES = 3
 
 
 def await_state_pod(shell: Shell, state: StatePod, waiting: Waiting) -> None:
@@ -36,11 +37,15 @@ def require_isolation(api: Api, shell: Shell, labels: Mapping[str, str], state: 
         raise _not_isolated(
             f"The NetworkPolicy {wider[0]} lets its pod out. Name a kubernetes.namespace that has no such policy."
         )
-    if not _comes_to_be(shell, state.address(PROBE_PORT), waiting, _TO_CLOSE_S, open_=False):
-        raise _not_isolated(
-            "This cluster does not enforce NetworkPolicy: the trial reached a port that its policy forbids."
-            " Use a cluster that does, or --runner docker."
-        )
+    # One silence may be a starved pod or a lost listener, so the two ports have to differ each time in a row.
+    for patience_s in (_TO_CLOSE_S, *[0] * (_PROBES - 1)):
+        if not _comes_to_be(shell, state.address(PROBE_PORT), waiting, patience_s, open_=False):
+            raise _not_isolated(
+                "This cluster does not enforce NetworkPolicy: the trial reached a port that its policy forbids."
+                " Use a cluster that does, or --runner docker."
+            )
+        if not _comes_to_be(shell, state.address(STATE_PORT), waiting, 0, open_=True):
+            raise TrialFaultError("The state pod stopped answering while the trial's isolation was checked.")
 
 
 def _not_isolated(cause: str) -> InputError:

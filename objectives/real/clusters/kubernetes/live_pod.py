@@ -20,6 +20,7 @@ _BEAT_S = 10.0
 _POLL_S = 0.2
 _START_S = 900.0  # on its node, which may have to pull the image
 _QUOTA_S = 20.0  # a quota counts the last trial's pod for a moment after its removal
+_CLAIM_S = 15.0
 _KILL_S, _CLEAN_UP_S = 3.0, 8.0
 
 
@@ -53,7 +54,7 @@ class LivePod:
         self.name: str = manifest["metadata"]["name"]
         self.latest: Any = None  # as the API server had it at the last look
         self._shells: dict[str, Shell] = {}
-        self._closed, self._connecting = threading.Event(), threading.Lock()
+        self.closed, self._connecting = threading.Event(), threading.Lock()
 
     def create(self, *, beside: bool = False) -> None:
         """Returns once it runs. With `beside`, it does not wait for room, and raises NoRoomBeside."""
@@ -62,11 +63,12 @@ class LivePod:
         while not status.is_ready(self.look()):
             now_s = time.monotonic()
             if reason := status.why_unscheduled(self.latest):
-                if beside:
+                # For a moment, a pod also waits for the claim of its volume.
+                if beside and ("Insufficient" in reason or now_s - created_s > _CLAIM_S):
                     raise NoRoomBeside
                 placed_s = now_s
                 # Another trial may be what keeps it from a node, and that will end.
-                crowded_s = now_s if self._other_trials_run() else crowded_s
+                crowded_s = now_s if beside or self._other_trials_run() else crowded_s
                 self._bear_with(reason, now_s - created_s, now_s - crowded_s)
             elif now_s - placed_s > _START_S:
                 raise TrialFaultError(f"Its pod did not start in {_START_S:.0f} s. See `kubectl get events`.")
@@ -105,10 +107,10 @@ class LivePod:
         if waited_s > 5:
             self._waiting.tell_once(f"Waiting for a node: {reason}.")
 
-    def look(self) -> Any:
+    def look(self, *, was_full: bool = False) -> Any:
         """Raises the pod's fault, if it has one."""
         found = self._api.pod(self.name)
-        if fault := status.fault_of(found):
+        if fault := status.fault_of(found, was_full=was_full):
             raise fault
         self.latest = found
         return found
@@ -120,7 +122,7 @@ class LivePod:
     def shell(self, container: str, use: str = "") -> Shell:
         """One for each container and `use`. Raises ConnectionError."""
         with self._connecting:
-            if self._closed.is_set():
+            if self.closed.is_set():
                 raise ConnectionError
             if (shell := self._shells.get(container + use)) is None or shell.broken:
                 if shell:
@@ -131,26 +133,20 @@ class LivePod:
     def _beat(self) -> None:
         container = self._manifest["spec"]["containers"][0]["name"]
         for beat in itertools.count():
-            if self._closed.wait(_BEAT_S):
+            if self.closed.wait(_BEAT_S):
                 return
             with suppress(ConnectionError, MachineError):  # whoever uses the pod finds out why
                 self.shell(container, "beat").run(f"echo {beat} >{EXCHANGE}/beat", _BEAT_S)
             for shell in list(self._shells.values()):
                 shell.keep_open()
 
-    def kill_processes(self) -> None:
-        """All but each container's first."""
+    def close(self) -> None:
+        """A pod that cannot be deleted now ends by itself, and the next run removes it."""
+        self.closed.set()
+        # The node ends a deleted pod in its own time, and the next trial should not meet this one's TaskManager.
         for container in self._manifest["spec"]["containers"]:
             with suppress(KeyError, ConnectionError):
                 self._shells[container["name"]].run("kill -KILL -1", _KILL_S)
-
-    @property
-    def is_closed(self) -> bool:
-        return self._closed.is_set()
-
-    def close(self) -> None:
-        """A pod that cannot be deleted now ends by itself, and the next run removes it."""
-        self._closed.set()
         for shell in list(self._shells.values()):
             shell.close()
         with suppress(MachineError):

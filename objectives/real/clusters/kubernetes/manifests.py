@@ -51,6 +51,7 @@ class Order:
     size: Container
     must_be_cut_off: bool = False
     has_dns: bool = False
+    is_timed: bool = True  # a build is not
     helper_cpus: float = 0.0  # requested for the JobManager, and for the state pod
 
 
@@ -106,24 +107,24 @@ def policies(keeper: Manifest) -> list[Manifest]:
     The keeper lets it in at the probe's port too. So only the trial's own policy can be what closes that port.
     """
     run = keeper["metadata"]["labels"][RUN]
-    pods = {role: {"podSelector": {"matchLabels": {RUN: run, ROLE: role}}} for role in (TRIAL, STATE)}
-    allowed = {
+    pods: dict[str, Manifest] = {
+        role: {"podSelector": {"matchLabels": {RUN: run, ROLE: role}}} for role in (TRIAL, STATE)
+    }
+    allowed: dict[str, Manifest] = {
         TRIAL: {"egress": [{"to": [pods[STATE]], "ports": [{"port": STATE_PORT}]}]},
         STATE: {"ingress": [{"from": [pods[TRIAL]], "ports": [{"port": STATE_PORT}, {"port": PROBE_PORT}]}]},
     }
+    of_the_run = {"labels": {RUN: run}, "ownerReferences": [_owner(keeper)]}
     return [
-        {
-            "apiVersion": "networking.k8s.io/v1",
-            "kind": "NetworkPolicy",
-            "metadata": {
-                "name": f"flink-tuner-{role}-{run}",
-                "labels": {RUN: run},
-                "ownerReferences": [_owner(keeper)],
-            },
-            "spec": {**pods[role], "policyTypes": ["Ingress", "Egress"], **rules},
-        }
-        for role, rules in allowed.items()
+        # The others go with the state pod, which may be a moment before its trials. So this one is never removed.
+        _policy({"name": "flink-tuner-trials"}, {"podSelector": {"matchLabels": {ROLE: TRIAL}}}),
+        *(_policy({"name": f"flink-tuner-{role}-{run}", **of_the_run}, pods[role] | allowed[role]) for role in allowed),
     ]
+
+
+def _policy(metadata: Manifest, rules: Manifest) -> Manifest:
+    spec = {"policyTypes": ["Ingress", "Egress"], **rules}
+    return {"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": metadata, "spec": spec}
 
 
 def _helper_size(order: Order, requested: str, limit: str) -> Manifest:

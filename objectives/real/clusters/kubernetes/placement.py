@@ -1,11 +1,13 @@
 """Gives one worker's trials their pods: all on like nodes, and both sides of a pair on the same."""
 
+import math
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from objectives.errors import NoRoomBeside, TrialFaultError
+from flink_config.sizes import human_size
+from objectives.errors import MachineError, NoRoomBeside, TrialFaultError
 from objectives.real.clusters.kubernetes import status
 from objectives.real.clusters.kubernetes.api import Api
 from objectives.real.clusters.kubernetes.isolation import await_state_pod, require_isolation
@@ -57,6 +59,7 @@ class Placement:
             self._pods.append(pod)
             try:
                 pod.create(beside=len(self._pods) > 1)
+                _require_size(pod, order)
                 if self._is_alike(pod, order.image):
                     await_state_pod(pod.shell(JOBMANAGER), state, self.waiting)
                     if order.must_be_cut_off:
@@ -80,7 +83,10 @@ class Placement:
             if self._bound:
                 raise TrialFaultError(f"The node {pod.node} {difference} than before.")
             self.likeness.unlike_nodes.add(pod.node)
-            self.waiting.on_notice(f"The node {pod.node} {difference}, so trials stay off it.")
+            self.waiting.on_notice(
+                f"The node {pod.node} {difference}, so trials stay off it."
+                " Name one instance type in kubernetes.node_selector to avoid that."
+            )
         return difference is None
 
     def close(self, pod: LivePod) -> None:
@@ -92,3 +98,14 @@ class Placement:
         self.waiting.called_off.set()
         for pod in list(self._pods):
             pod.close()
+
+
+def _require_size(pod: LivePod, order: Order) -> None:
+    """Some clusters round a container's limits up. Its headroom would then be that of another size."""
+    memory_bytes, cpus = status.admitted_size(pod.latest)
+    pairs = ((memory_bytes, order.size.memory_bytes), (cpus, order.size.cpus))
+    if order.is_timed and not all(math.isclose(*pair, rel_tol=0.01) for pair in pairs):
+        raise MachineError(
+            f"The cluster gave the TaskManager {human_size(memory_bytes)} and {cpus:g} CPUs in place of"
+            f" {human_size(order.size.memory_bytes)} and {order.size.cpus:g}. Use a namespace that leaves limits alone."
+        )

@@ -14,7 +14,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from websocket import WebSocket, WebSocketException
+from websocket import WebSocket, WebSocketException, WebSocketTimeoutException
 
 from flink_config.sizes import KIB
 from objectives.errors import TrialFaultError
@@ -22,6 +22,10 @@ from objectives.errors import TrialFaultError
 _STDIN, _STDOUT = b"\0", b"\1"
 _PIECE_BYTES = 256 * KIB
 _TIMEOUT_S = 45.0
+
+
+class Silence(ConnectionError):
+    """The stream is open, but no answer has come in time."""
 
 
 class Shell:
@@ -37,7 +41,7 @@ class Shell:
     def run(self, script: str, timeout_s: float = _TIMEOUT_S, content: Iterable[bytes] = ()) -> bytes:
         """What it prints to standard output. Only a script that is given `content` can read its input."""
         if not self._turn.acquire(timeout=timeout_s):
-            raise ConnectionError
+            raise Silence
         try:
             if self.broken:
                 raise ConnectionError
@@ -45,6 +49,8 @@ class Shell:
             return self._exchange(script, content)
         except BaseException as error:
             self.broken = True  # also if Ctrl-C leaves half an answer in the stream
+            if isinstance(error, TimeoutError | WebSocketTimeoutException):
+                raise Silence from error
             if isinstance(error, OSError | WebSocketException):
                 raise ConnectionError from error
             raise

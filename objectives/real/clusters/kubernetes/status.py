@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from kubernetes.utils import parse_quantity
+
 from objectives.errors import MachineError, TrialFaultError
 from objectives.real.clusters.kubernetes.manifests import TASKMANAGER
 
@@ -13,6 +15,7 @@ _DISRUPTIONS = {
     "DeletionByPodGC": "has lost its node",
     "TerminationByKubelet": "was evicted by its node",
 }
+_SIGKILLED = 137
 _PULL_STEP = "Check container.image, and the imagePullSecrets of the deployment in this namespace."
 _IMAGE_STEPS = {
     "ImagePullBackOff": _PULL_STEP,
@@ -21,7 +24,7 @@ _IMAGE_STEPS = {
 }
 
 
-def fault_of(pod: Any) -> Exception | None:
+def fault_of(pod: Any, *, was_full: bool = False) -> Exception | None:
     """`pod` is None once it is gone. A MachineError is one that another try would meet again."""
     if pod is None:
         return TrialFaultError("Its pod was deleted. Find what removes pods in this namespace, if it goes on.")
@@ -34,7 +37,8 @@ def fault_of(pod: Any) -> Exception | None:
     if status.get("reason"):
         return TrialFaultError(f"The node {node} ended its pod ({_said(status)}). {_USE_QUIETER_NODES}")
     containers = status.get("containerStatuses", ())
-    if fault := next(filter(None, map(_fault_of_container, containers)), None):
+    others = (each for each in containers if not _is_killed_taskmanager(each, was_full))
+    if fault := next(filter(None, map(_fault_of_container, others)), None):
         return fault
     unready = _condition(pod, "Ready", "False")
     if unready and containers and all(each["ready"] for each in containers) and not unready.get("reason"):
@@ -51,7 +55,7 @@ def _fault_of_container(container: Any) -> Exception | None:
         return MachineError(
             f"A container did not start ({_said(failed)}). The image needs bash, and must run without root."
         )
-    if not ended or _is_killed_taskmanager(container):
+    if not ended:
         return None
     if ended["exitCode"] == 0 and ended.get("reason") != "OOMKilled":
         return TrialFaultError("Its pod ended itself, because it had not heard from the tuner. Keep the tuner awake.")
@@ -61,13 +65,16 @@ def _fault_of_container(container: Any) -> Exception | None:
     )
 
 
-def is_oom_killed(pod: Any) -> bool:
-    return any(map(_is_killed_taskmanager, pod["status"].get("containerStatuses", ())))
+def is_oom_killed(pod: Any, *, was_full: bool = False) -> bool:
+    """`was_full` says that the last reading of the TaskManager's cgroup was near its limit."""
+    return any(_is_killed_taskmanager(each, was_full) for each in pod["status"].get("containerStatuses", ()))
 
 
-def _is_killed_taskmanager(container: Any) -> bool:
-    """By the reason alone: exit code 137 is any SIGKILL, and after the kill of a child the code can be 0."""
-    return (container["name"], container["state"].get("terminated", {}).get("reason")) == (TASKMANAGER, "OOMKilled")
+def _is_killed_taskmanager(container: Any, was_full: bool) -> bool:
+    """Exit code 137 alone is any SIGKILL. But containerd misses some OOM kills, and then gives only that."""
+    ended = container["state"].get("terminated", {})
+    killed = ended.get("reason") == "OOMKilled" or (was_full and ended.get("exitCode") == _SIGKILLED)
+    return bool(killed and container["name"] == TASKMANAGER)
 
 
 def is_ready(pod: Any) -> bool:
@@ -85,7 +92,18 @@ def why_unscheduled(pod: Any) -> str | None:
 
 def image_id(pod: Any) -> str:
     """The digest alone, because runtimes put different names before it."""
-    return str(pod["status"]["containerStatuses"][0]["imageID"].rpartition("@")[2].rpartition("/")[2])
+    written = _taskmanager(pod["status"]["containerStatuses"])["imageID"]
+    return str(written.rpartition("@")[2].rpartition("/")[2])
+
+
+def admitted_size(pod: Any) -> tuple[int, float]:
+    """The TaskManager's memory and CPU limits, which a cluster may have changed."""
+    limits = _taskmanager(pod["spec"]["containers"])["resources"].get("limits", {})
+    return int(parse_quantity(limits.get("memory", 0))), float(parse_quantity(limits.get("cpu", 0)))
+
+
+def _taskmanager(containers: Any) -> Any:
+    return next(each for each in containers if each["name"] == TASKMANAGER)
 
 
 def _condition(pod: Any, kind: str, status: str) -> Any:
