@@ -45,9 +45,9 @@ class Job:
     checkpoint_bandwidth: int | None = None  # bytes a second
     # The limit over the process size, where production's limit follows that size. None where it is fixed.
     limit_factor: float | None = None
-    pod: Pod = field(default_factory=Pod)
     # The file and line at which the user can correct the image's name.
     image_named_at: tuple[str | None, int | None] = field(default=(None, None), repr=False, compare=False)
+    pod: Pod = field(default_factory=Pod)
 
     def in_force(self, options: Mapping[str, str]) -> dict[str, str]:
         """`options`, and over them what the job sets for itself."""

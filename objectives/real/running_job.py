@@ -141,17 +141,18 @@ class RunningJob:
     def counters(self) -> Counters:
         self._questions += 1
         self.exchange.write("question", f"{self._questions}\n")
-        ending = f"\n{self._questions}\n".encode()
+        # The file is rewritten in place, so a read may join the start of the last answer to the end of this one.
+        number = f"{self._questions}\n".encode()
         answer = b""
 
         def answered() -> bool:
             nonlocal answer
             answer = self.exchange.read(ANSWER)
-            return answer.endswith(ending)
+            return answer.startswith(number) and answer.endswith(b"\n" + number)
 
         if not self.wait(answered, _ANSWER_LIMIT_S, 0.01):
             raise TrialFaultError("The TaskManager did not report its counters.")
-        return Counters.parse(answer.decode().split("\n")[:-2])
+        return Counters.parse(answer.decode().split("\n")[1:-2])
 
     def metrics(self, wanted: Callable[[str], object]) -> dict[str, float]:
         """Task and operator metrics, as `vertex/metric`. They may be a moment old."""

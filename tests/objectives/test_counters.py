@@ -1,5 +1,8 @@
 """From the helper's answers to the counters for each event, and to the wait for other programs."""
 
+import math
+from unittest.mock import Mock
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,6 +11,7 @@ from objectives.real.counters import Counters, ThreadTimes
 from objectives.real.readings.load import Clocks, crowded_share
 from objectives.real.readings.per_event import Reading, per_event
 from objectives.real.readings.rocksdb_metrics import RocksDbReading
+from objectives.real.running_job import RunningJob
 
 
 def test_an_answer_is_read():
@@ -65,3 +69,10 @@ def test_only_a_wait_for_other_programs_is_crowding(spent, waiting_s, cores, cro
     before = Counters({}, {}, {"read_bytes": 0, "write_bytes": 0})
     after = Counters({}, {"1": ThreadTimes("state", 4, waiting_s)}, {"read_bytes": 700, "write_bytes": 300})
     assert (crowded_share(spent, after, before, cores) > 0.15) == crowded
+
+
+def test_an_answer_that_is_read_while_it_is_rewritten_is_read_again(tmp_path):
+    reads = [b"0\nmetric\t7\tx\n1\n", b"1\nmetric\t11\n", b"1\nmetric\t9\tx\n1\n"]
+    running = RunningJob(Mock(**{"exchange.read.side_effect": reads}), tmp_path, Mock(), frozenset(), math.inf)
+    running.check_health = Mock()
+    assert running.counters().metrics == {"x": 9}

@@ -144,5 +144,7 @@ def test_only_the_settings_own_failures_are_results():
 def test_memory_that_dips_with_a_flush_is_still_at_the_limit(experiment, mebibytes, at_the_limit):
     job = experiment("name: x\nworkload: deduplication\ncontainer: {memory: 1280m}").job
     memory = [MemorySample(0, size * 1280 << 10, None) for size in mebibytes]
-    running = SimpleNamespace(sampling=SimpleNamespace(memory=memory), clock_s=float)
+    running = SimpleNamespace(
+        sampling=SimpleNamespace(memory=memory), clock_s=float, exchange=SimpleNamespace(now_s=float)
+    )
     assert Trial(job, {}, running, print)._at_the_limit() == at_the_limit

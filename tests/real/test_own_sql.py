@@ -22,6 +22,7 @@ ROOT = Path(__file__).parent.parent.parent
 SECRETS = ("example-s3-secret", "example-kafka-secret", "example-db-secret")
 
 
+@pytest.mark.full
 def test_the_walk_through(command, image, tmp_path, real_home):
     """Runs the page's own commands, with less state and time than the page gives the study."""
     image()

@@ -132,7 +132,7 @@ def test_a_file_saved_on_windows_is_the_same_experiment(experiment):
         ("flink: {state.backend: hashmap}", "only RocksDB can be tuned"),
         ("flink: missing.yaml", "does not exist"),
         ("name: again", "given twice"),
-        ("runner: kubernetes", "runner: this must be 'docker', 'local' or 'surrogate'"),
+        ("runner: nomad", "runner: this must be 'docker', 'kubernetes', 'local' or 'surrogate'"),
     ],
 )
 def test_a_slip_is_named_with_its_line(experiment, line, words):

@@ -69,7 +69,7 @@ def told(monkeypatch):
 
     def post(_, **given):
         bodies.append(json.loads(json.dumps(given["json"])))
-        return SimpleNamespace(status_code=200)
+        return SimpleNamespace(status_code=200, text="")
 
     monkeypatch.setenv("FLINK_TUNER_WEBHOOK", "http://127.0.0.1:1/hook")
     monkeypatch.setattr("tuner.fleet.webhook.requests.post", post)

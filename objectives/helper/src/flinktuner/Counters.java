@@ -61,7 +61,7 @@ public final class Counters implements MetricReporterFactory, MetricReporter {
             try {
                 String question = Exchange.read("question").get(0);
                 if (!question.equals(answered)) {
-                    Files.write(Exchange.path("answer"), (answer() + question + "\n").getBytes("UTF-8"));
+                    Files.write(Exchange.path("answer"), (question + "\n" + answer() + question + "\n").getBytes("UTF-8"));
                     answered = question;
                 }
             } catch (IOException | RuntimeException passing) {
