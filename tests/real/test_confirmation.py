@@ -19,6 +19,27 @@ pytestmark = pytest.mark.docker
 RATE_EPS = 200
 
 
+def taskmanager_states(engine):
+    return sorted(each.status for each in engine.containers.list(filters={"label": "flink-tuner.role=taskmanager"}))
+
+
+def test_the_sides_of_a_pair_take_turns(small, image, engine, real_home, monkeypatch):
+    image()
+    job, states = load_experiment(small).job, []
+    job = replace(job, timing=replace(job.timing, warmup_s=1, window_s=4, burst_s=1))
+    monkeypatch.setattr("objectives.real.phases.generated_input._LEAST_GRACE_S", 15)
+    monkeypatch.setattr("objectives.schedule.LONGEST_CYCLE", 1)
+
+    def on_phase(phase):
+        if phase == "window":
+            states.append(taskmanager_states(engine))
+
+    rerun = TrialRequest(job, job.baseline, RATE_EPS, lead_in=0)
+    assert [m.outcome for m in docker_runner(job, real_home, on_phase).run_pair(rerun, rerun)] == ["ok", "ok"]
+    assert states == [["paused", "running"]] * 2
+
+
+@pytest.mark.full
 def test_pairs_and_a_soak_end_in_a_verdict(small, image, engine, real_home, monkeypatch):
     """Both have a like heap, and the finalist 800 MiB less managed memory, so no timing decides."""
     job = load_experiment(small).job
@@ -39,8 +60,7 @@ def test_pairs_and_a_soak_end_in_a_verdict(small, image, engine, real_home, monk
 
     def on_phase(phase):
         if phase == "window":
-            taskmanagers = engine.containers.list(filters={"label": "flink-tuner.role=taskmanager"})
-            states.append(sorted(each.status for each in taskmanagers))
+            states.append(taskmanager_states(engine))
 
     runner = docker_runner(job, real_home, on_phase)
     today = {**job.baseline, keys.PROCESS_SIZE: "2g", keys.MANAGED_FRACTION: "0.6"}

@@ -39,10 +39,10 @@ def flink_starts(home, but=()):
 
 
 @pytest.mark.docker
-@pytest.mark.parametrize(("predicted", "real"), [(4, [2]), pytest.param(17, [0, 1, 2], marks=pytest.mark.full)])
-def test_kills_lose_nothing_and_leave_nothing(predicted, real, small, tmp_path, command, real_home, engine, image):
+@pytest.mark.full
+def test_kills_lose_nothing_and_leave_nothing(small, tmp_path, command, real_home, engine, image):
     name, path = experiment_named(small, tmp_path)
-    chance, kept = random.Random(0), []
+    chance, kept, predicted, real = random.Random(0), [], 17, [0, 1, 2]
 
     def kill(process, home):
         process.kill()

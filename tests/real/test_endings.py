@@ -67,6 +67,7 @@ def test_a_killed_child_process_is_a_kill(small, image, real_home, own):
 
 
 @pytest.mark.docker
+@pytest.mark.full
 def test_alive_at_the_limit_and_crawling_is_thrashing(small, image, real_home, own):
     image()
     job = load_experiment(small).job
@@ -97,7 +98,7 @@ def test_alive_at_the_limit_and_crawling_is_thrashing(small, image, real_home, o
     ("runner", "number"),
     [
         pytest.param("docker", signal.SIGINT, marks=pytest.mark.docker),
-        pytest.param("local", signal.SIGTERM, marks=pytest.mark.flink),
+        pytest.param("local", signal.SIGTERM, marks=[pytest.mark.flink, pytest.mark.full]),
     ],
 )
 def test_an_interrupted_run_cleans_up(runner, number, request, small, command, real_home):

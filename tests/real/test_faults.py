@@ -28,7 +28,7 @@ def during_the_window(action):
     return lambda phase: threading.Timer(1, action).start() if phase == "window" else None
 
 
-@pytest.mark.parametrize("fate", ["kill", "pause"])
+@pytest.mark.parametrize("fate", ["kill", pytest.param("pause", marks=pytest.mark.full)])
 def test_a_jobmanager_that_dies_or_hangs_is_a_fault(job, real_home, own, fate):
     runner = docker_runner(job, real_home, during_the_window(lambda: getattr(own("jobmanager"), fate)()))
     with pytest.raises(TrialFaultError):

@@ -54,6 +54,7 @@ def short(tmp_path):
     return tmp_path / "e.yaml"
 
 
+@pytest.mark.full
 def test_headroom_is_the_cgroups_and_an_oom_kill_is_a_result(cluster, short, real_home, monkeypatch):
     """The tuner's clock is half a minute behind the node's, as a laptop's may be."""
     job, readings = load_experiment(short).job, []
