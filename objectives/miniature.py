@@ -13,10 +13,10 @@ from flink_config.options import effective
 from flink_config.sizes import KIB, MIB, format_size, parse_size
 from objectives.job import Job
 from objectives.request import LARGEST_SCALE, TrialRequest
-from objectives.schedule import burst_slices, warm_up_intervals
+from objectives.schedule import miniature_intervals
 from objectives.workloads.ttl import options_with_ttl, workload_with_ttl
 
-_LEAST_INTERVALS = warm_up_intervals(1, "miniature") + burst_slices(1, "miniature")
+_LEAST_INTERVALS = miniature_intervals(1)
 _WANTED_WORK_S = 22.0
 _LEAST_SCALE = 4  # a larger miniature saves too little to give up measured latencies for it
 _LEAST_BUDGET_BYTES = 12 * MIB  # of a slot

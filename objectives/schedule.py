@@ -49,5 +49,9 @@ def burst_slices(cycle: int, role: Role) -> int:
     return max(cycle, least.get(role, 1))
 
 
+def miniature_intervals(cycle: int) -> int:
+    return warm_up_intervals(cycle, "miniature") + burst_slices(cycle, "miniature")
+
+
 def window_intervals(cycle: int) -> int:
     return max(cycle, LEAST_PACED_INTERVALS)

@@ -93,9 +93,7 @@ class Durations:
     def trial_s(self, scale: int = 1) -> float:
         if scale == 1:
             return launch_s(self.job) + self._slices_s("trial")
-        intervals = schedule.warm_up_intervals(self._cycle, "miniature") + schedule.burst_slices(
-            self._cycle, "miniature"
-        )
+        intervals = schedule.miniature_intervals(self._cycle)
         return launch_s(self.job, scale) + intervals * self._interval_work_s / scale + _BETWEEN_PHASES_S
 
     @property

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import psutil
 
 from flink_config.sizes import KIB
+from objectives.real.clusters.machine import TICKS_A_SECOND
 
 # In a container, its own cgroup is the root of what it sees. Version 2's files come first, then version 1's.
 _ROOT = Path("/sys/fs/cgroup")
@@ -20,7 +21,6 @@ _USAGE_FILES = (
 )
 # cgroup v2's names. Shared memory is counted as cache by the kernel, but cannot be dropped without swap.
 _RESIDENT = ("anon", "shmem", "kernel_stack", "pagetables", "percpu", "slab_unreclaimable", "sock")
-_TICKS_A_SECOND = 100
 # Prints the cgroup of the container in which bash runs it, of either version, and starts no process for that.
 READ_OWN_CGROUP = f"""
 for file in {" ".join(_USAGE_FILES)}; do
@@ -45,7 +45,7 @@ def parse_usage(printed: str) -> Usage | None:
     if "total_rss" not in stats and not stats.keys() >= {"anon", "oom_kill"}:
         return None
     ticks = stats.get("user", 0) + stats.get("system", 0)
-    cpu_s = stats["usage_usec"] / 1e6 if "usage_usec" in stats else ticks / _TICKS_A_SECOND
+    cpu_s = stats["usage_usec"] / 1e6 if "usage_usec" in stats else ticks / TICKS_A_SECOND
     return Usage(*split_usage(stats), stats.get("oom_kill", 0), cpu_s)
 
 

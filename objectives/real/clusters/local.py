@@ -16,6 +16,7 @@ from typing import Any
 import psutil
 import requests
 
+from flink_config.environment import NO_JEMALLOC, PRELOAD
 from flink_config.pod import Pod
 from objectives.distribution import flink_home
 from objectives.real.clusters.base import Cluster, Ending
@@ -35,9 +36,9 @@ def _free_ports(count: int) -> list[int]:
 
 def _with_allocator(variables: Mapping[str, str]) -> dict[str, str]:
     """Adds jemalloc where the official image's entrypoint would."""
-    wanted = (variables.get("DISABLE_JEMALLOC") or "false") == "false"
-    libraries = (variables.get("LD_PRELOAD"), find_library("jemalloc") if wanted else None)
-    return {**variables, "LD_PRELOAD": ":".join(filter(None, libraries))}
+    wanted = (variables.get(NO_JEMALLOC) or "false") == "false"
+    libraries = (variables.get(PRELOAD), find_library("jemalloc") if wanted else None)
+    return {**variables, PRELOAD: ":".join(filter(None, libraries))}
 
 
 def _oom_kills() -> int:

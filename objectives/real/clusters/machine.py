@@ -10,6 +10,7 @@ import psutil
 
 # Compressing this is the fixed task by which speed is measured.
 SPEED_TASK = bytes(random.Random(0).choices(range(64), k=100_000))
+TICKS_A_SECOND = 100  # in which the kernel's files give CPU time
 BUSY_KINDS = ("user", "nice", "system", "irq", "softirq", "steal")
 
 

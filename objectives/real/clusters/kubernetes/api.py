@@ -47,13 +47,13 @@ class Api:
         self._client = client.ApiClient(self._configuration)
         self._has_answered, self._away_at_s = False, -_WAKING_S
 
-    def create(self, kind: str, manifest: dict[str, Any]) -> Any:
+    def create(self, kind: str, manifest: dict[str, Any]) -> None:
+        """It may be there already, from an earlier run or from a try whose answer was lost."""
         try:
-            return self._request("POST", kind, "", f"create {kind}", body=manifest)
+            self._request("POST", kind, "", f"create {kind}", body=manifest)
         except Refused as refused:
             if refused.status != HTTPStatus.CONFLICT:
                 raise
-            return None  # an earlier run has made it, or a try whose answer was lost
 
     def pod(self, name: str) -> Any:
         """None if it is gone."""

@@ -43,10 +43,6 @@ class StatePod:
     pod: LivePod
     refusal: Refused | None  # why there are no network policies
 
-    @property
-    def described(self) -> Manifest:
-        return dict(self.pod.latest)
-
     def address(self, port: int) -> str:
         """As bash opens it."""
         return f"/dev/tcp/{self.pod.latest['status']['podIP']}/{port}"

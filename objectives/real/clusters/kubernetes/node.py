@@ -8,9 +8,9 @@ from flink_config.sizes import KIB
 from objectives.hardware import hardware_name
 from objectives.real.clusters.kubernetes.manifests import EXCHANGE
 from objectives.real.clusters.kubernetes.shell import Shell
-from objectives.real.clusters.machine import BUSY_KINDS, SPEED_TASK, MachineLoad
+from objectives.real.clusters.machine import BUSY_KINDS, SPEED_TASK, TICKS_A_SECOND, MachineLoad
 
-_TICKS_A_SECOND, _SECTOR_BYTES = 100, 512
+_SECTOR_BYTES = 512
 _CPU_TIMES = ("user", "nice", "system", "idle", "iowait", "irq", "softirq", "steal")
 _SPEED_FILE, _SPEED_REPEATS = "speed-task", 3  # bash gives a time in whole milliseconds
 _CLOCK_READINGS = 5
@@ -50,7 +50,7 @@ def read_load(shell: Shell) -> MachineLoad:
 def parse_load(printed: str) -> MachineLoad:
     rows = [line.split() for line in printed.splitlines()]
     (_, *ticks), *cores = (row for row in rows if row[0].startswith("cpu"))
-    times_s = {kind: int(count) / _TICKS_A_SECOND for kind, count in zip(_CPU_TIMES, ticks, strict=False)}
+    times_s = {kind: int(count) / TICKS_A_SECOND for kind, count in zip(_CPU_TIMES, ticks, strict=False)}
     sectors = sum(int(row[2]) + int(row[6]) for row in rows if row[0].isdecimal())
     return MachineLoad(
         sum(map(times_s.__getitem__, BUSY_KINDS)), times_s["iowait"], sectors * _SECTOR_BYTES, len(cores)

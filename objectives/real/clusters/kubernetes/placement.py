@@ -55,7 +55,7 @@ class Placement:
         while True:
             state = self.keeper.current()
             nodes = Nodes(self.node if self._bound else None, self.node, sorted(self.likeness.unlike_nodes))
-            pod = LivePod(self.api, trial_pod(order, nodes, state.described, self._worker), self.waiting)
+            pod = LivePod(self.api, trial_pod(order, nodes, state.pod.latest, self._worker), self.waiting)
             self._pods.append(pod)
             try:
                 pod.create(beside=len(self._pods) > 1)
