@@ -11,12 +11,13 @@ from flink_config import keys
 from flink_config.errors import RefusedError
 from flink_config.lookup import canonical, read
 from flink_config.memory import MemorySplit
-from flink_config.sizes import parse_size
+from flink_config.sizes import KIB, MIB, parse_size
 from flink_config.values import parse_bool, parse_float, parse_int, parse_map, parsed
 
 Mode = Literal["managed", "fixed-per-slot", "fixed-per-tm", "unshared"]
 
 _DEFAULT_WEIGHTS = {"OPERATOR": 70, "STATE_BACKEND": 70, "PYTHON": 30}
+LARGEST_ARENA_OF_FLINK_2 = MIB
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,17 @@ class RocksDbBudget:
     cache_capacity: int
     write_buffer_capacity: int
     high_priority: int
+
+    @property
+    def flush_at(self) -> float:
+        """RocksDB flushes when the slot's write buffers together hold this much."""
+        return self.write_buffer_capacity * 7 / 8
+
+
+def arena_bytes(buffer_bytes: int, *, is_flink_1: bool) -> int:
+    """A write buffer takes an eighth of its size at once, in whole pages. RocksDB 8, in Flink 2.x, caps that."""
+    eighth = math.ceil(buffer_bytes / 8 / (4 * KIB)) * 4 * KIB
+    return eighth if is_flink_1 else min(eighth, LARGEST_ARENA_OF_FLINK_2)
 
 
 def rocksdb_budget(

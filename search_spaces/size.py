@@ -14,7 +14,6 @@ from search_spaces.container import Container
 from search_spaces.knob import Knob, Range, Value
 
 MEMORY, CPUS = "memory", "cpus"
-SIZE_KEYS = (keys.PROCESS_SIZE, keys.CPU_AMOUNT)
 NETWORK_MIN = keys.MEMORY + "network.min"
 _LEAST_PROCESS_MIB, _LEAST_CPUS = 768, 0.5
 # Sizes above today's are for a job that does not fit it.

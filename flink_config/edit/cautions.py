@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
-from flink_config import keys
+from flink_config.autoscaler import autotuning_key
 from flink_config.files import FlinkConfig
 from flink_config.files.model import Entry
 from flink_config.files.source import Source
@@ -19,12 +19,11 @@ def cautions(config: FlinkConfig) -> list[str]:
             "upgradeMode is stateless (also the operator's default), so the restart that applies this change "
             "drops the job's state. Set spec.job.upgradeMode to savepoint or last-state first."
         )
-    for key in (prefix + "memory.tuning.enabled" for prefix in keys.AUTOSCALER_PREFIXES):
-        if config.options.get(key, "").lower() == "true":
-            found.append(
-                "The operator's memory autotuning would overwrite the process size, the managed fraction and "
-                f"the JVM overhead. Set {key} to false to keep them."
-            )
+    if key := autotuning_key(config.options):
+        found.append(
+            "The operator's memory autotuning would overwrite the process size, the managed fraction and "
+            f"the JVM overhead. Set {key} to false to keep them."
+        )
     return found
 
 

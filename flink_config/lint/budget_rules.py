@@ -2,23 +2,29 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 from contextlib import suppress
 
 from flink_config import keys
-from flink_config.budget import Mode, RocksDbBudget, budget_mode, divided, ignored_under, memory_ratios, rocksdb_budget
+from flink_config.budget import (
+    LARGEST_ARENA_OF_FLINK_2,
+    Mode,
+    RocksDbBudget,
+    arena_bytes,
+    budget_mode,
+    divided,
+    ignored_under,
+    memory_ratios,
+    rocksdb_budget,
+)
 from flink_config.errors import RefusedError
 from flink_config.findings import Finding
 from flink_config.lint.subject import Subject
 from flink_config.options import no_managed_memory
-from flink_config.sizes import KIB, MIB, TIB, human_size, parse_size
+from flink_config.sizes import MIB, TIB, human_size, parse_size
 
-# RocksDB flushes when its memtables reach this share of the write buffer capacity.
-_FLUSH_SHARE = 7 / 8
 # The arena of a default write buffer, against which Flink makes its own check.
 _SMALLEST_FLUSH = 8 * MIB
-_LARGEST_ARENA_OF_FLINK_2 = MIB
 
 
 def _mode(subject: Subject) -> Mode | None:
@@ -77,7 +83,7 @@ def constant_flushing(subject: Subject) -> Iterator[Finding]:
     config, budget = subject.config, subject.budget or _budget_of_script(subject)
     if not budget or budget.total == 0:
         return
-    flush_at = budget.write_buffer_capacity * _FLUSH_SHARE
+    flush_at = budget.flush_at
     if flush_at >= max(_SMALLEST_FLUSH, _arena_bytes(subject)):
         yield from _too_many_states(subject, budget)
         return
@@ -102,7 +108,7 @@ def constant_flushing(subject: Subject) -> Iterator[Finding]:
 def _too_many_states(subject: Subject, budget: RocksDbBudget) -> Iterator[Finding]:
     """Each state that is written holds at least one arena, and all of a slot's arenas share its write buffers."""
     program, arena = subject.config.program, _arena_bytes(subject)
-    flush_at = budget.write_buffer_capacity * _FLUSH_SHARE
+    flush_at = budget.flush_at
     if program.states * arena <= flush_at:
         return
     if budget.mode != "managed":
@@ -115,16 +121,14 @@ def _too_many_states(subject: Subject, budget: RocksDbBudget) -> Iterator[Findin
         f"so RocksDB flushes constantly; give a slot well over "
         f"{human_size(budget.total * program.states * arena / flush_at)}"
     )
-    if arena > _LARGEST_ARENA_OF_FLINK_2:
+    if arena > LARGEST_ARENA_OF_FLINK_2:
         message += f", or lower {keys.WRITE_BUFFER_SIZE}"
     yield subject.finding("warning", "too-many-states", key, message)
 
 
 def _arena_bytes(subject: Subject) -> int:
-    """RocksDB 6, in Flink 1.x, takes memory in arenas of an eighth of the write buffer; RocksDB 8 caps them."""
     buffer = subject.value(keys.WRITE_BUFFER_SIZE, parse_size) or 0
-    arena = math.ceil(buffer / 8 / (4 * KIB)) * 4 * KIB if buffer < TIB else 0
-    return arena if subject.config.is_flink_1 else min(arena, _LARGEST_ARENA_OF_FLINK_2)
+    return arena_bytes(buffer, is_flink_1=subject.config.is_flink_1) if buffer < TIB else 0
 
 
 def _budget_of_script(subject: Subject) -> RocksDbBudget | None:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from flink_config import keys
+from flink_config.autoscaler import autotuning_key
 from flink_config.collector import JVM_OPTION_SOURCES, SERVER_CLASS_BYTES, collector, named_collectors
 from flink_config.environment import NO_JEMALLOC, PRELOAD
 from flink_config.errors import RefusedError
@@ -14,7 +15,7 @@ from flink_config.findings import Finding, Severity
 from flink_config.lint.subject import Subject
 from flink_config.memory import largest_managed_fraction, split_memory
 from flink_config.sizes import MIB, format_size, human_size
-from flink_config.values import parse_bool, parse_float
+from flink_config.values import parse_float
 
 # Flink starts with no task heap at all. This much is the least that leaves a job room to run.
 _SMALL_TASK_HEAP = 64 * MIB
@@ -137,11 +138,7 @@ def idle_managed_memory(subject: Subject) -> Iterator[Finding]:
 
 
 def autotuning(subject: Subject) -> Iterator[Finding]:
-    def stated(name: str) -> str | None:
-        return next(filter(subject.sets, (prefix + name for prefix in keys.AUTOSCALER_PREFIXES)), None)
-
-    key, switches = stated("memory.tuning.enabled"), filter(None, map(stated, ("enabled", "scaling.enabled")))
-    if key and all(subject.value(each, parse_bool) for each in (key, *switches)):
+    if key := autotuning_key(subject.config.options):
         message = (
             "the operator's autotuning rewrites the process size, the managed and overhead fractions, network memory "
             "and metaspace, so the split shown will not last; set this to false to keep it"

@@ -1,6 +1,5 @@
 """Flink options as arrays, one element a setting."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flink_config import keys
-from flink_config.budget import rocksdb_budget
+from flink_config.budget import arena_bytes, rocksdb_budget
 from flink_config.files.assemble import image_version
 from flink_config.keys import ROCKSDB
 from flink_config.lookup import read
 from flink_config.memory import split_memory
-from flink_config.sizes import KIB, MIB, parse_size
+from flink_config.sizes import parse_size
 from flink_config.values import parse_bool, parse_int, parse_list
 from objectives.job import Job
 
@@ -53,12 +52,6 @@ class Settings:
         return cls(**{name: np.array([row[name] for row in rows], dtype=float) for name in rows[0]})
 
 
-def _arena_bytes(buffer_bytes: int, image: str | None) -> int:
-    """An eighth of the write buffer, in whole pages. RocksDB 8, in Flink 2.x, caps it; RocksDB 6, in 1.x, does not."""
-    eighth = math.ceil(buffer_bytes / 8 / (4 * KIB)) * 4 * KIB
-    return eighth if (image_version(image) or "").startswith("1.") else min(eighth, MIB)
-
-
 def _row(job: Job, options: Mapping[str, str]) -> dict[str, float]:
     split = split_memory(options)
     budget = rocksdb_budget(options, split, job.container.slots, python=job.workload.profile.python)
@@ -67,6 +60,7 @@ def _row(job: Job, options: Mapping[str, str]) -> dict[str, float]:
     codecs = [
         _CODEC_KINDS.get(name.upper().split("_")[0], DENSE) for name in read(options, keys.COMPRESSION, parse_list)
     ]
+    is_flink_1 = (image_version(job.container.image) or "").startswith("1.")
     return {
         "limit_bytes": job.limit_bytes(options),
         "cpus": job.cpus(options),
@@ -75,7 +69,7 @@ def _row(job: Job, options: Mapping[str, str]) -> dict[str, float]:
         "cache_bytes": budget.cache_capacity if shared else read(options, keys.BLOCK_CACHE_SIZE, parse_size),
         "write_buffer_limit_bytes": budget.write_buffer_capacity if shared else np.inf,
         "buffer_bytes": buffer_bytes,
-        "arena_bytes": _arena_bytes(buffer_bytes, job.container.image),
+        "arena_bytes": arena_bytes(buffer_bytes, is_flink_1=is_flink_1),
         "shared": shared,
         "buffer_count": max(2, read(options, keys.WRITE_BUFFER_COUNT, parse_int)),
         "buffers_to_merge": read(options, ROCKSDB + "writebuffer.number-to-merge", parse_int),

@@ -15,6 +15,7 @@ from tuner.live.failures import failures_of
 from tuner.live.reader import read_job
 from tuner.live.reading import Reading
 from tuner.live.rest import Rest, batches
+from tuner.live.state_settings import known_leaks
 
 SECRET = "not-for-any-output"
 JOIN, SOURCE = "/jobs/1/vertices/join", "/jobs/1/vertices/source"
@@ -247,3 +248,16 @@ def test_a_jobmanager_that_does_not_answer_in_time_is_named(cli, monkeypatch):
         done = cli("diagnose", address)
         released.set()
     done.refused(3, "does not answer in time")
+
+
+@pytest.mark.parametrize(
+    ("metric", "version", "tickets"),
+    [
+        ("compaction-write-bytes", "2.2.0", ["FLINK-39923"]),
+        ("block-cache-usage", "2.2.0", []),
+        ("compaction-write-bytes", "1.20.1", []),
+    ],
+)
+def test_every_metric_that_check_warns_of_is_a_known_leak_of_a_running_job(metric, version, tickets):
+    options = {f"state.backend.rocksdb.metrics.{metric}": "true"}
+    assert list(known_leaks(read({}).model_copy(update={"options": options, "flink_version": version}))) == tickets

@@ -113,7 +113,7 @@ def load_baseline(document: Document) -> Baseline:
 
 def _has_remote_storage(config: FlinkConfig) -> bool:
     """A placeholder in place of the whole address may stand for either, so it counts as remote."""
-    folder = config.options.get("execution.checkpointing.dir", "")
+    folder = config.options.get(keys.CHECKPOINT_FOLDER, "")
     return bool(folder) and not folder.lower().startswith(("/", "file:"))
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from flink_config import keys
 from tuner.live.reader import read_job
 from tuner.live.reading import Checkpoint, FailureKind, Reading, Vertex
+from tuner.live.state_settings import backend_named
 from tuner.records.job_reading import JobReading, Restart, RestartCause, SeenCheckpoint
 
 _CAUSES: dict[FailureKind, RestartCause] = {
@@ -83,8 +84,8 @@ def headroom_share(reading: Reading) -> float | None:
 
 def _backend(reading: Reading) -> dict[str, str]:
     """The one that runs, since a job may choose it in its code."""
-    running = (reading.state_backend or "").lower()
-    return next(({keys.BACKEND: name} for name in ("rocksdb", "hashmap") if name in running), {})
+    running = backend_named(reading.state_backend or "")
+    return {keys.BACKEND: running} if running else {}
 
 
 def _most(vertex: Vertex, share: str) -> float | None:

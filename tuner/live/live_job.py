@@ -9,7 +9,6 @@ from flink_config.pod_limits import cpu_limit, memory_limit
 from flink_config.sizes import format_size
 from objectives.errors import MachineError
 from objectives.inheritance import inheritable
-from search_spaces.backends import TITLES
 from search_spaces.container import Container
 from tuner.diagnosis.rules import causes_of
 from tuner.live.placement import Load, Vertex, busiest
@@ -17,6 +16,7 @@ from tuner.live.production import Production
 from tuner.live.reader import read_job
 from tuner.live.reading import Reading, TaskManager
 from tuner.live.signs import signs_of
+from tuner.live.state_settings import backend_named
 
 _HELD = 0.3  # of the time
 _UNEVEN = "The job's vertices differ in parallelism. Trials get the load of the TaskManager that holds the most state."
@@ -33,7 +33,7 @@ def from_url(url: str, wanted: str | None) -> Production:
 
 def production_of(reading: Reading) -> Production:
     named = reading.state_backend or "rocksdb"
-    if not (backend := next((each for each in TITLES if each in named.lower()), None)):
+    if not (backend := backend_named(named)):
         raise InputError(f"The job uses {named}, and only RocksDB and hashmap can be studied.")
     if reading.state != "RUNNING" or not reading.taskmanagers:
         raise MachineError(

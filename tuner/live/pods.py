@@ -6,6 +6,7 @@ from typing import Any
 
 from kubernetes.utils import parse_quantity
 
+from flink_config.files.pod_template import MAIN_CONTAINER
 from flink_config.secrets import redact_text
 from objectives.errors import MachineError
 from objectives.real.clusters.kubernetes.api import GRANT_THE_ROLE, Api
@@ -13,7 +14,6 @@ from objectives.real.clusters.kubernetes.manifests import PODS
 from tuner.live.reading import Pod, Reading
 
 _PAGE = 200
-_MAIN = "flink-main-container"
 # The connection's advice is for trials.
 _OWN_ADVICE = {
     ", or use --runner docker": "",
@@ -77,7 +77,7 @@ def _pod(pod: Any, taskmanager: str | None) -> Pod:
     def limit(container: Any, name: str) -> float:
         return float(parse_quantity(container.get("resources", {}).get("limits", {}).get(name, 0)))
 
-    container = max(pod["spec"]["containers"], key=lambda each: (each["name"] == _MAIN, limit(each, "memory")))
+    container = max(pod["spec"]["containers"], key=lambda each: (each["name"] == MAIN_CONTAINER, limit(each, "memory")))
     statuses = pod.get("status", {}).get("containerStatuses", ())
     status: Any = next((each for each in statuses if each["name"] == container["name"]), {})
     ended = status.get("state", {}).get("terminated") or status.get("lastState", {}).get("terminated") or {}

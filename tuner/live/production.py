@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from flink_config import keys
+from flink_config.autoscaler import is_autoscaled
 from flink_config.errors import InputError
 from flink_config.files import FlinkConfig, Job, read_config
 from objectives.inheritance import inheritable
@@ -57,7 +58,7 @@ def from_file(
     """`program` is the job's script or jar. `parallelism` wins over the file's."""
     config = read_config(path, resource)
     require_known_backend(config)
-    autoscaled = not parallelism and _is_autoscaled(config)
+    autoscaled = not parallelism and is_autoscaled(config.options)
     if autoscaled and load_given:
         raise InputError(_AUTOSCALED, file=path)
     uneven = not parallelism and any(key.startswith(keys.PARALLELISM_OVERRIDES) for key in config.options)
@@ -71,14 +72,6 @@ def from_file(
         resource=resource,
         notes=(*[_UNEVEN] * (uneven and not autoscaled), *_implied_interval(config), *config.pod_notes),
     ).with_parallelism(None if autoscaled else parallelism or config.parallelism)
-
-
-def _is_autoscaled(config: FlinkConfig) -> bool:
-    def is_on(name: str, default: str) -> bool:
-        values = (config.options.get(prefix + name) for prefix in keys.AUTOSCALER_PREFIXES)
-        return next(filter(None, values), default).lower() == "true"
-
-    return is_on("enabled", "false") and is_on("scaling.enabled", "true")
 
 
 def _implied_interval(config: FlinkConfig) -> list[str]:

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
+from flink_config.leaks import METRICS
 from tuner.diagnosis.cause import lasting
 from tuner.live.reading import Reading
 from tuner.live.settings import REFRESH
-from tuner.live.state_settings import METRICS, is_on, statistics_may_leak, uses_rocksdb
+from tuner.live.state_settings import is_on, statistics_may_leak, uses_rocksdb
 
 # A field of the reading, and the metric that fills it.
 _ROCKSDB = {
@@ -51,14 +52,14 @@ def _span_s(reading: Reading) -> float:
 
 def _of_rocksdb(reading: Reading) -> Iterator[str]:
     seen = [vertex.rocksdb for vertex in reading.vertices]
-    missing = [name for field, name in _ROCKSDB.items() if all(getattr(each, field) is None for each in seen)]
+    missing = [METRICS + name for field, name in _ROCKSDB.items() if all(getattr(each, field) is None for each in seen)]
     if not any(vertex.keyed for vertex in reading.vertices):
         return
-    if all(is_on(reading, name) for name in missing):
+    if all(is_on(reading, key) for key in missing):
         if not any(each.model_dump(exclude_none=True) for each in seen):
             yield "RocksDB's metrics are on, but Flink gave none. The job may have just restarted."
     else:
-        off = [METRICS + name for name in missing if not is_on(reading, name)]
+        off = [key for key in missing if not is_on(reading, key)]
         risk = " On this release they can leak memory at each restart (FLINK-39923), so turn them off afterwards."
         yield (
             "A starved block cache, write stalls, constant flushes and a slow disk show only in RocksDB's metrics."

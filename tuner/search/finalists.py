@@ -12,7 +12,7 @@ from tuner.records.figures import CAPACITY, CHECKPOINT, COST, FIGURES, LATENCY, 
 from tuner.records.latency_floor import at_latency_floor, is_floor
 from tuner.records.setting import Point, Setting, setting_at
 from tuner.records.trial import Entry
-from tuner.search.job_model import LIKELY_FEASIBLE, JobModel
+from tuner.search.job_model import LIKELY_FEASIBLE, JobModel, safe_beside
 from tuner.search.lint_filter import LintFilter
 from tuner.search.model_fitter import ModelFitter
 from tuner.search.pareto import TIED_LATENCY
@@ -22,9 +22,6 @@ from tuner.search.trimming import Trimmed, each_undone, trim
 FINALISTS = 2
 _WORTH_A_RERUN = 0.4  # of the least gain: a model understates a gain that few trials show
 _SPARED_GAIN = 0.25  # of a trial's gain may go for a shorter diff or a tie, so that the reruns can still see the rest
-# A change is undone only if a rerun stays this likely to be feasible, or about as likely as with it.
-_SAFE = math.log(0.9)
-_LOST_CHANCE = 0.05
 _TODAY = -1
 
 
@@ -171,7 +168,7 @@ def _shortened(
             name: belief.costs[deciding][row]
             for row, name in enumerate(undone, 1)
             if all(belief.gain(figure, 0, row) <= most for figure, most in tolerated.items())
-            and belief.chance[row] >= min(_SAFE, belief.chance[0] - _LOST_CHANCE)
+            and belief.chance[row] >= safe_beside(belief.chance[0])
         }
         if not harmless:
             return point

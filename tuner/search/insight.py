@@ -12,11 +12,16 @@ from tuner.search.model_fitter import ModelFitter
 _BINS = 4
 
 
-def expectation(fitter: ModelFitter, entries: Sequence[Entry], setting: Setting) -> dict[str, float]:
-    """Named as in a Measurement."""
-    estimates = fitter.job_model(entries)[0].about(fitter.geometry.place([setting.options]))
+def expectations(fitter: ModelFitter, entries: Sequence[Entry], settings: Sequence[Setting]) -> list[dict[str, float]]:
+    """The figures of each setting, named as in a Measurement."""
+    if not settings:
+        return []
+    estimates = fitter.job_model(entries)[0].about(fitter.geometry.place([each.options for each in settings]))
     limit_bytes = fitter.experiment.job.container.memory_bytes
-    return {each.field: each.value_at(float(estimates[each.name].mean[0]), limit_bytes) for each in SHOWN}
+    return [
+        {each.field: each.value_at(float(estimates[each.name].mean[row]), limit_bytes) for each in SHOWN}
+        for row in range(len(settings))
+    ]
 
 
 def predicted_entries(fitter: ModelFitter, entries: Sequence[Entry], settings: Sequence[Setting]) -> list[Entry]:
@@ -34,8 +39,7 @@ def predicted_entries(fitter: ModelFitter, entries: Sequence[Entry], settings: S
                 rate_eps=entries[0].rate_eps,
             )
         )
-        for setting in settings
-        for figures in [expectation(fitter, entries, setting)]
+        for setting, figures in zip(settings, expectations(fitter, entries, settings), strict=True)
     ]
 
 

@@ -30,6 +30,12 @@ _HARDWARE_DOUBT = 0.3
 _WILDEST_HINT = 1.5  # the surrogate's latency has no bound where it expects a backlog
 _FAILED = 0.5  # halfway between a trial that ended well, which counts as 0, and one that did not
 LIKELY_FEASIBLE = float(np.log(0.5))  # as a `log_chance`: more likely than not
+_SAFE, _LOST_CHANCE = float(np.log(0.9)), 0.05
+
+
+def safe_beside(log_chance: float) -> float:
+    """The least `log_chance` that counts as safe: likely to be feasible, or about as likely as another setting."""
+    return min(_SAFE, log_chance - _LOST_CHANCE)
 
 
 @dataclass(frozen=True)

@@ -12,14 +12,12 @@ from search_spaces.knob import Range
 from search_spaces.size import CPUS, MEMORY
 from tuner.experiment import Experiment
 from tuner.records.setting import Point, Setting, setting_at
-from tuner.search.job_model import JobModel
+from tuner.search.job_model import JobModel, safe_beside
 from tuner.search.model_fitter import ModelFitter
 from tuner.search.sizing import Size
 
 _MANAGED, _OVERHEAD = "managed_fraction", "jvm_overhead"
 _FRACTIONS = 16
-_SAFE = float(np.log(0.9))
-_LOST_CHANCE = 0.05
 
 
 def size_of(job: Job, m: Measurement | Setting) -> Size:
@@ -52,7 +50,7 @@ def resized(fitter: ModelFitter, job_model: JobModel, point: Point, size: Size) 
     if placed is None:
         return None
     chance = job_model.log_chance(job_model.about(placed))
-    return setting_at(fitter.experiment, points[int(np.argmax(chance >= min(_SAFE, chance.max() - _LOST_CHANCE)))])
+    return setting_at(fitter.experiment, points[int(np.argmax(chance >= safe_beside(chance.max())))])
 
 
 def larger_sizes(best: Size, memories: Sequence[int], cpus: Sequence[float], count: int) -> list[Size]:

@@ -6,7 +6,7 @@ from functools import cache, partial
 from flink_config import keys
 from flink_config.memory import split_memory
 from flink_config.sizes import human_size
-from search_spaces.backends import TITLES
+from search_spaces.backends import TITLES, backend_of
 from search_spaces.size import CPUS, MEMORY
 from tuner.records.confirmation import Confirmation, Finalist
 from tuner.records.setting import Setting
@@ -94,7 +94,7 @@ class _Steps:
         return any(each.same_options(setting) for each in self.failed)
 
     def _is_own(self, setting: Setting) -> bool:
-        return setting.options[keys.BACKEND] == self.confirmation.backend
+        return backend_of(setting.options) == self.confirmation.backend
 
     def _heap_setting(self, size: Size | None) -> Setting | None:
         setting = heap_setting(self.experiment, size)

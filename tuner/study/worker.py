@@ -17,7 +17,7 @@ from tuner.records.setting import Setting
 from tuner.records.trial import Entry
 from tuner.search.distributions import distributions
 from tuner.search.guided import GuidedSampler
-from tuner.search.insight import expectation
+from tuner.search.insight import expectations
 from tuner.search.model_fitter import ModelFitter
 from tuner.search.proposals import Proposer, tpe_sampler
 from tuner.storage.catalogue import record_failure
@@ -142,7 +142,8 @@ class Study:
         """On a miniature where the study has them, and else at full size."""
         entries, modelled = self.handle.entries, backend_of(setting.options) == "rocksdb"
         anchor = self._miniatures.anchor(entries) if modelled and not full_size else None
-        predicted = expectation(self.fitter, entries, setting) if self.measures and setting.params and modelled else {}
+        has_model = self.measures and setting.params and modelled
+        predicted = expectations(self.fitter, entries, [setting])[0] if has_model else {}
         if anchor and not anchor.twin and setting.options != anchor.full.options:
             anchor = None
         scaled = self._miniatures.measure(setting, anchor) if anchor else None
