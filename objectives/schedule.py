@@ -1,7 +1,8 @@
 """How long each phase of a trial goes on. The runner follows these rules, and the estimate counts on them."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import count
 
 from flink_config import keys
 from flink_config.options import effective
@@ -18,6 +19,10 @@ SOAK_SLICES = 10  # each at least one checkpoint interval long
 LEAST_SLICE_S = 2.0
 # RocksDB's files reach twice the state before they are compacted, and so do their checkpoints.
 DISK_A_STATE_BYTE = 4.0
+CHECKPOINT_AT = 0.05  # of an interval, so that it has ended when the slice does
+# Multiples of the golden ratio spread evenly between 0 and 1, however many there are.
+EVEN_STEP = 0.618
+_MOST_DELAY = 0.2  # of an interval
 _WARM_UP_INTERVALS = 2
 _FULL = 0.85  # each flush frees a part of the cache for a moment, so it is seldom fuller
 _STILL_FILLING = 0.02  # of the cache, in one slice
@@ -28,6 +33,17 @@ def cache_is_steady(usages: Sequence[int], capacity: int) -> bool:
     if len(usages) < 2:
         return False
     return usages[-1] >= _FULL * capacity or usages[-1] - max(usages[:-1]) < _STILL_FILLING * capacity
+
+
+def checkpoint_positions(lead_in: float | None) -> Iterator[float]:
+    """How far into its interval each measured checkpoint starts. Every other one is late, so the mean interval stays.
+
+    A checkpoint stops the job while it flushes what the write buffers hold. After the same number of events they would
+    hold the same every time, be that nearly nothing or nearly all. In production the load varies between intervals.
+    """
+    for number in count():
+        yield CHECKPOINT_AT + _MOST_DELAY * ((0.5 + (lead_in or 0) + number * EVEN_STEP) % 1)
+        yield CHECKPOINT_AT
 
 
 def cycle_of(job: Job, options: Mapping[str, str], written_bytes_an_interval: float) -> int:

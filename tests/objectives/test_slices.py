@@ -1,5 +1,6 @@
 """How long the phases go on, and how two trials take turns."""
 
+from itertools import islice, pairwise
 from unittest.mock import Mock
 
 import pytest
@@ -9,7 +10,7 @@ from hypothesis import strategies as st
 from flink_config import keys
 from flink_config.sizes import MIB
 from objectives.real.turns import alone, in_turns
-from objectives.schedule import cache_is_steady, cycle_of
+from objectives.schedule import CHECKPOINT_AT, EVEN_STEP, cache_is_steady, checkpoint_positions, cycle_of
 
 
 @pytest.mark.parametrize(
@@ -33,6 +34,22 @@ def test_a_cache_is_steady_when_it_is_full_or_has_stopped_filling(usages, steady
 def test_full_write_buffers_shorten_the_compaction_cycle(experiment, written, buffer, cycle):
     job = experiment("name: x\nworkload: deduplication").job
     assert cycle_of(job, {keys.WRITE_BUFFER_SIZE: buffer}, written * MIB) == cycle
+
+
+def interval_lengths(lead_in, count):
+    return [1 + b - a for a, b in pairwise([CHECKPOINT_AT, *islice(checkpoint_positions(lead_in), count)])]
+
+
+@given(st.none() | st.floats(0, 1), st.integers(1, 10))
+def test_checkpoints_come_unevenly_and_keep_productions_mean(lead_in, twos):
+    lengths = interval_lengths(lead_in, 2 * twos)
+    assert sum(lengths) == pytest.approx(2 * twos) and all(0.8 <= each <= 1.2 for each in lengths)
+
+
+@given(st.floats(3, 12))
+def test_over_the_pairs_a_checkpoint_finds_the_write_buffer_half_full_whatever_the_rate(buffers_an_interval):
+    lengths = [each for pair in range(8) for each in interval_lengths(pair * EVEN_STEP % 1, 2)]
+    assert sum(each * buffers_an_interval % 1 for each in lengths) / len(lengths) == pytest.approx(0.5, abs=0.2)
 
 
 def sides(*plans):

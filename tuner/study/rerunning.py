@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from objectives.measurement import Measurement, peaks
+from objectives.schedule import EVEN_STEP
 from tuner.confirmation import repeats
 from tuner.confirmation.contests import NextPair, Terms, decide
 from tuner.confirmation.ruling import rule_on_soak
@@ -14,9 +15,6 @@ from tuner.records.setting import Setting
 from tuner.study.retrying import Notice, attempts
 
 _MOST_SERIES_POINTS = 300
-# On the same events, a side's compactions would fall alike in every pair, and its luck would pass for a gain.
-# Multiples of the golden ratio spread evenly, however many pairs there are.
-_LEAD_IN_STEP = 0.618
 _SLOW = "A rerun failed while the machine was slow."
 _CROWDED = "Other programs kept a rerun waiting for a core or the disk."
 _JUMPED = "The machine's speed jumped inside a pair."
@@ -78,7 +76,8 @@ class Reruns:
         sides = [("finalist", contest.finalist), (contest.rival, step.rival)]
         ordered = sides if step.finalist_first else sides[::-1]
         labelled = [(f"pair {done + 1}, {side}", setting) for side, setting in ordered]
-        measured = self.pair(labelled, done * _LEAD_IN_STEP % 1)
+        # On the same events, a side's compactions would fall alike in every pair, and its luck would pass for a gain.
+        measured = self.pair(labelled, done * EVEN_STEP % 1)
         runs = {side: _thinned(m, is_first=not done) for (side, _), m in zip(ordered, measured, strict=True)}
         return Pair(rival=runs[contest.rival], finalist=runs["finalist"], finalist_first=step.finalist_first)
 

@@ -13,10 +13,9 @@ from objectives.real.phases.paced_input import PacedInput, Segment
 from objectives.real.readings.checkpoints import Checkpoints
 from objectives.real.running_job import RunningJob
 from objectives.request import TrialRequest
-from objectives.schedule import LEAST_SLICE_S
+from objectives.schedule import CHECKPOINT_AT, LEAST_SLICE_S, checkpoint_positions
 
 _LEAST_GRACE_S = 3.0
-_CHECKPOINT_AT = 0.05  # of an interval, so that it has ended when the slice does
 _FIRST_GUESS_EPS = 100.0
 _STALL_LIMIT_S = 120.0
 
@@ -31,7 +30,7 @@ class GeneratedPhases(Phases):
         self._request, self._paced = request, PacedInput(running.exchange)
         self._now_s = running.exchange.now_s
         self._throughput_eps = request.rate_eps or _FIRST_GUESS_EPS  # of the latest unpaced slice
-        self._lead_in = request.lead_in
+        self._lead_in, self._positions = request.lead_in, checkpoint_positions(request.lead_in)
         self._latencies_ms: list[float] = []
         self._burst_events, self._burst_s = 0, 0.0
         self.figures["rate_eps"] = request.rate_eps
@@ -57,31 +56,33 @@ class GeneratedPhases(Phases):
     def warm_up(self) -> float:
         lead_in, self._lead_in = self._lead_in, None
         if lead_in:
-            self._release(lead_in * self._interval_events, checkpoint=False)
-        events = self._release(self.intervals_a_slice * self._interval_events, checkpoint=True)[0]
+            self._release(lead_in * self._interval_events, checkpoint_at=None)
+        events = self._release(self.intervals_a_slice * self._interval_events, checkpoint_at=CHECKPOINT_AT)[0]
         # A capacity run has just corrected its guess of the rate.
         return events / self._interval_events
 
     def burst(self, intervals: int) -> float:
         """Takes one unpaced slice with one checkpoint, adds it to the capacity, and gives its seconds."""
-        events, seconds = self._release(intervals * self._interval_events, checkpoint=True)
+        # A miniature has no window, so its flushes are timed here.
+        position = next(self._positions) if self._request.scale > 1 else CHECKPOINT_AT
+        events, seconds = self._release(intervals * self._interval_events, checkpoint_at=position)
         self._burst_events, self._burst_s = self._burst_events + events, self._burst_s + seconds
         self.figures["capacity_eps"] = self._burst_events / self._burst_s
         return seconds
 
     def catch_up(self, backlog_s: float) -> float:
-        return self._release(self._rate_eps * backlog_s, checkpoint=False)[1]
+        return self._release(self._rate_eps * backlog_s, checkpoint_at=None)[1]
 
-    def _release(self, wanted_events: float, *, checkpoint: bool) -> tuple[int, float]:
+    def _release(self, wanted_events: float, *, checkpoint_at: float | None) -> tuple[int, float]:
         events = 100 * math.ceil(wanted_events / 100)
-        segment, due = self._paced.release(events), checkpoint
+        segment, due = self._paced.release(events), checkpoint_at is not None
         # Cold caches and the compiler slow even a good setting, so only a hopeless one ends here.
         limit_s = 3 * events / self._request.rate_eps + 30 if self._request.rate_eps else math.inf
 
         def over() -> bool:
             nonlocal due
             self._paced.follow()
-            if due and segment.processed >= _CHECKPOINT_AT * events:
+            if due and segment.processed >= (checkpoint_at or 0) * events:
                 due = not self.checkpoints.trigger()
             latest_s = segment.arrivals[-1][1] if segment.arrivals else segment.start_s
             return (segment.done and not due) or self._now_s() - latest_s > _STALL_LIMIT_S
@@ -98,7 +99,7 @@ class GeneratedPhases(Phases):
         interval_s, rows_before = self.checkpoints.interval_s, self._paced.output_rows
         seconds = intervals * interval_s
         segment = self._paced.offer(self._rate_eps, seconds)
-        triggers_s = [segment.start_s + (n + _CHECKPOINT_AT) * interval_s for n in range(intervals)]
+        triggers_s = [segment.start_s + (n + next(self._positions)) * interval_s for n in range(intervals)]
 
         def over() -> bool:
             now = self._now_s()
