@@ -1,6 +1,10 @@
 """A study that searches on miniatures, and what it predicts of the full size."""
 
+import math
+
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from flink_config import keys
 from flink_config.sizes import MIB
@@ -8,6 +12,7 @@ from objectives.errors import TrialFaultError
 from objectives.measurement import Measurement, PerEvent
 from tests.tuner.conftest import ScriptedRunner
 from tuner.search.full_size import at_full_size
+from tuner.search.latency_tail import Flush
 from tuner.search.miniatures import miniature_request, mismatch
 
 JOB = """
@@ -88,12 +93,27 @@ def test_each_counter_moves_its_part_of_the_time(experiment, counters, speed, ev
     assert (m.latency_p99_ms < 899, m.latency_p99_ms > 901) == (event_us < 100, event_us > 100)
 
 
-@pytest.mark.parametrize(("sync_s", "latency_ms"), [(0.02, 900), (0.2, 900), (1.04, 1660)])
-def test_a_flush_shows_in_p99_only_once_it_delays_one_event_in_a_hundred(experiment, sync_s, latency_ms):
-    """At 60% load, the backlog of a pause of 0.24 s lasts for 1% of a minute."""
+@pytest.mark.parametrize(("sync_s", "latency_ms"), [(0.02, 900), (0.2, 900), (4, 3589)])
+def test_a_flush_shows_in_p99_once_it_outlasts_the_other_waits(experiment, sync_s, latency_ms):
+    """At 60% load, 1% of a minute's events wait for the first 0.24 s of a pause."""
     job = experiment(JOB).job
     m = at_full_size(job, measured(job, checkpoint_phases_s={"sync": sync_s}), measured(job), measured(job))
     assert m.latency_p99_ms == pytest.approx(latency_ms, abs=1)
+
+
+@given(st.floats(0.01, 5), st.floats(1, 300), st.floats(0.05, 0.9), st.floats(1, 2000))
+def test_the_model_of_the_slowest_events_gives_back_its_stalls_and_rises_with_the_flush(
+    pause_s, interval_s, load, stall_ms
+):
+    flush = Flush(pause_s, interval_s, load)
+    p99_ms = flush.p99_ms(stall_ms)
+    assert flush.p99_ms(flush.stall_ms_beside(p99_ms)) == pytest.approx(p99_ms, rel=1e-3)
+    assert Flush(2 * pause_s, interval_s, load).p99_ms(stall_ms) >= p99_ms - 1e-6
+
+
+def test_a_flush_that_delays_under_one_event_in_a_hundred_still_raises_p99():
+    assert Flush(0, 60, 0.4).p99_ms(20) == pytest.approx(20 * math.log(5))
+    assert Flush(0.3, 60, 0.4).p99_ms(20) == pytest.approx(55, abs=1)
 
 
 def test_headroom_and_page_cache_come_from_the_memory_model(experiment):

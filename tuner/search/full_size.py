@@ -12,8 +12,8 @@ from objectives.measurement import Measurement, PerEvent
 from objectives.surrogate.constants import Constants
 from objectives.surrogate.model import predict
 from objectives.surrogate.settings import Settings
+from tuner.search.latency_tail import Flush
 
-_LATE_SHARE = 0.01  # of the events, above p99
 _MOST_LOAD = 0.95  # above it, a window is too short for the queue to grow as its formula says
 _SHARPNESS = 4
 _CPU_PERIOD_MS = 100.0
@@ -83,14 +83,13 @@ def _timings(job: Job, miniature: Measurement, anchor: Measurement, twin: Measur
     # Waits for a network buffer are spread evenly, so the longest is twice the median. No setting changes those.
     floor_ms = min(anchor.latency_p99_ms, 2 * (anchor.latency_median_ms or 0))
     flush_s, own_interval_s = anchor.checkpoint_phases_s.get("sync", 0), job.interval_s * intervals
-    paused_ms = _paused_ms(flush_s, job.interval_s, anchor_load)
-    queued_ms = max(0.0, anchor.latency_p99_ms - floor_ms - paused_ms)
+    tail_ms, before = anchor.latency_p99_ms - floor_ms, Flush(flush_s, job.interval_s, anchor_load)
+    stall_ms = before.stall_ms_beside(tail_ms)
+    tail_ms += Flush(flush_s * sync, own_interval_s, load).p99_ms(stall_ms * queue) - before.p99_ms(stall_ms)
     backlog_ms = 1000 * max(own_interval_s, job.timing.window_s) * max(0.0, load - 1)
-    more_paused_ms = _paused_ms(flush_s * sync, own_interval_s, load) - paused_ms
-    flush_ms = max(0.0, anchor.latency_p99_ms - floor_ms - queued_ms + more_paused_ms)
     return {
         "capacity_eps": capacity_eps,
-        "latency_p99_ms": floor_ms + flush_ms + queued_ms * queue + backlog_ms + throttled_ms,
+        "latency_p99_ms": floor_ms + max(0.0, tail_ms) + backlog_ms + throttled_ms,
         "checkpoint_s": _sum(anchor.checkpoint_s, sum(phases_s.values()) - sum(anchor.checkpoint_phases_s.values())),
         "checkpoint_bytes": round((anchor.checkpoint_bytes or 0) * upload),
     }
@@ -121,11 +120,6 @@ def _under_cpu_limit(capacity_eps: float, cpu_s: float, before: float, after: fl
 def _throttled_ms(job: Job, cpus: float) -> float:
     """While a compaction runs beside the tasks, the kernel stops them all for this part of each of its periods."""
     return _CPU_PERIOD_MS * max(0.0, 1 - cpus / (job.container.subtasks + 1))
-
-
-def _paused_ms(pause_s: float, interval_s: float, load: float) -> float:
-    """What one pause an interval adds to p99. It is nothing while under 1% of the events wait for its backlog."""
-    return 1000 * max(0.0, pause_s - _LATE_SHARE * interval_s * max(0.0, 1 - load))
 
 
 def _queue(load: float) -> float:
