@@ -21,16 +21,21 @@ class Needs:
     heap_speed: float = 2  # of hashmap, over RocksDB's
     fails_soak_under: int = 0
     most_cpus: float = 64
+    slower_each_pair: float = 1  # the factor by which the machine raises latency from one pair to the next
     tight_under: int = 0  # with less memory, the headroom is under the requirement
 
 
 class SizedRunner(ScriptedRunner):
     def __init__(self, needs):
         super().__init__()
-        self.needs, self.requests, self.noise = needs, [], random.Random(0)
+        self.needs, self.requests, self.noise, self.slowness = needs, [], random.Random(0), 1
 
     def holds(self, job, size):
         return size.cpus <= self.needs.most_cpus
+
+    def run_pair(self, first, second):
+        self.slowness *= self.needs.slower_each_pair
+        return self.run(first), self.run(second)
 
     def run(self, request):
         self.requests.append(request)
@@ -58,7 +63,7 @@ class SizedRunner(ScriptedRunner):
         )
         if m.outcome == "ok":
             figures = {
-                "latency_p99_ms": 400 / speed * (1 + (size.cpus < needs.throttled_under)),
+                "latency_p99_ms": 400 * self.slowness / speed * (1 + (size.cpus < needs.throttled_under)),
                 "checkpoint_s": 2,
                 "capacity_eps": needs.eps_a_cpu * size.cpus * speed,
             }

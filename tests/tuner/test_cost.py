@@ -57,6 +57,16 @@ def test_latency_stays_as_it_is_today_unless_a_requirement_allows_more(study, re
     assert any("set require.latency" in note for note in result["notes"]) == (not require)
 
 
+def test_a_machine_that_slows_down_does_not_hide_the_saving(study):
+    result, _ = study(memory_bytes=1200 * MIB, slower_each_pair=1.2)
+    assert result["verdict"] == "change" and result["cost_ratio"] < 0.6
+
+
+def test_with_both_timings_bounded_a_size_runs_alone(study):
+    result, _ = study("require: {latency: 1s, checkpoint: 10s}", memory_bytes=1200 * MIB)
+    assert (size(result["recommended"]), result["confirmation"]["beside_sizes"]) == ((1280, 1), [])
+
+
 def test_a_job_that_does_not_fit_today_gets_the_smallest_size_that_it_fits(study):
     result, _ = study(memory_bytes=5500 * MIB, eps_a_cpu=650, most_cpus=2)
     assert (result["verdict"], size(result["recommended"])) == ("change", (6144, 2))

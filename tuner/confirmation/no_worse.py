@@ -14,8 +14,8 @@ _SMALL_LOSS = math.log1p(0.05)
 _NO_PROSPECT = 0.02
 
 
-def margin_beside(gain: Gain) -> float:
-    return WIDE_MARGIN if gain.mean >= _LARGE_GAIN else MARGIN
+def margin_beside(gain: float) -> float:
+    return WIDE_MARGIN if gain >= _LARGE_GAIN else MARGIN
 
 
 def is_kept(kept: Gain, margin: float) -> bool:

@@ -40,7 +40,7 @@ class Claim:
 
     @property
     def margin(self) -> float:
-        return no_worse.margin_beside(self.gain) if self.gain else no_worse.MARGIN
+        return no_worse.margin_beside(self.gain.mean) if self.gain else no_worse.MARGIN
 
     @property
     def not_kept(self) -> list[str]:

@@ -104,6 +104,8 @@ class Confirmation(BaseModel):
     backend: Backend = "rocksdb"  # of its finalists
     # Single trials at full size: of the favourite in TaskManagers of several sizes, or of hashmap.
     sizes: list[Entry] = []
+    # The run of today's settings that took turns with each of those. Empty where no timing has to be kept.
+    beside_sizes: list[StoredMeasurement] = []
     is_sized: bool = False
     why_not_tried: str | None = None  # as a clause, where its backend could not be tried
     larger: list[Entry] = []  # what is predicted of the first finalist in larger TaskManagers

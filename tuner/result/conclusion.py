@@ -11,6 +11,7 @@ from search_spaces.backends import backend_of
 from search_spaces.container import Container
 from tuner.confirmation.evidence import Compared, comparison
 from tuner.confirmation.reasons import ranked_changes, reasons
+from tuner.confirmation.screening import screened, screened_sizes
 from tuner.experiment.schema import Preference
 from tuner.records import machine_speed
 from tuner.records.backend_rival import champion_of, rival_of
@@ -177,15 +178,19 @@ def conclude(stored: StudyRecord, entries: Sequence[Entry], standing: Standing) 
 
 
 def _add_cost(result: Result, require: Requirements) -> None:
+    if require.pricing is None:
+        return
     confirmation, today, advised = result.confirmation, result.search_baseline, result.recommended
-    sized = [*confirmation.sizes, *confirmation.larger] if confirmation and confirmation.sizes else None
+    sizes = screened_sizes(confirmation, today, require) if confirmation else []
+    others = confirmation.larger if confirmation and sizes else result.pareto
+    tried = [*sizes, *(screened(each, today, require) for each in others)]
     contests = confirmation.against_baseline if confirmation else []
-    result.saving = saving(require, today, result.baseline, advised, sized or result.pareto, contests)
-    if result.saving and advised:
+    result.saving = saving(require, result.baseline, advised, tried, contests)
+    if advised:
         result.cost_ratio = advised.cost_ratio
         if confirmation:
-            result.reasons |= size_reasons(confirmation, today, advised, require)
-            result.notes[:0] = bound_notes(confirmation.sizes, today, result.saving.advised, require)
+            result.reasons |= size_reasons(confirmation, sizes, advised, require)
+            result.notes[:0] = bound_notes(sizes, result.saving.advised, require)
 
 
 def _floor_note(result: Result) -> Iterator[str]:

@@ -6,18 +6,18 @@ from pydantic import BaseModel
 
 from flink_config import keys
 from objectives.cost import Pricing
-from objectives.measurement import ContainerSize, Measurement
+from objectives.measurement import ContainerSize
 from objectives.requirements import Requirements
 from search_spaces.presets import OVERHEAD
 from search_spaces.size import NETWORK_MIN
+from tuner.confirmation.screening import Screened, screened
 from tuner.records.confirmation import WINNING, Confirmation, Contest, typical
 from tuner.records.counters import COUNTERS
-from tuner.records.figures import CAPACITY, CHECKPOINT, COST, FIGURES, LATENCY
+from tuner.records.figures import CAPACITY, CHECKPOINT, COST, LATENCY
 from tuner.records.scale import origin
 from tuner.records.trial import Entry
 from tuner.result import figure_text
 from tuner.result.verdict_text import fate
-from tuner.search.sizing import worse_than_today
 
 SIZE_TITLES = ("TaskManager", "cost", LATENCY.title, CHECKPOINT.title, CAPACITY.title, "uploaded", "figures", "result")
 _LOSSES = {"failed_soak": "failed its soak", "climbing": "memory climbed", "gives_up": "may be slower than today"}
@@ -33,7 +33,7 @@ class SizePoint(BaseModel):
     uploaded_bytes_per_event: float | None
     measured: bool
     basis: str
-    misses: list[str]  # requirements, and timings that are worse than today's
+    misses: list[str]  # requirements, and timings that are worse than today's or too close to it to prove
     role: str | None = None  # today or advised
 
     @property
@@ -75,19 +75,17 @@ class Saving(BaseModel):
 
 def saving(
     require: Requirements,
-    today: Entry,
     baseline: Entry,
     advised: Entry | None,
-    tried: Sequence[Entry],
+    tried: Sequence[Screened[Entry]],
     contests: Sequence[Contest],
-) -> Saving | None:
-    """`tried` are judged by `today`, the search's trial. `baseline` and `advised` may be medians of reruns."""
+) -> Saving:
+    """`baseline` and `advised` may be medians of reruns."""
     pricing = require.pricing
-    if pricing is None:
-        return None
+    assert pricing
     size = (advised and advised.container) or pricing.today
     # For each size, a run that passed stands before one that did not, and a measurement before a prediction.
-    others = [_point(each, pricing, _misses(each, today, require)) for each in tried]
+    others = [_point(each.run, pricing, _misses(each)) for each in tried]
     points = {p.container: p for p in sorted(others, key=lambda p: (p.measured, not p.misses, p.capacity_eps or 0))}
     for lost_size, contest in _lost(contests):
         reruns = typical(contest.finalist_runs, require)
@@ -95,7 +93,7 @@ def saving(
         points[lost_size] = _point(lost, pricing, [_LOSSES.get(contest.ruling or "", "lost its reruns")])
     for role, entry in (("advised", advised), ("today", baseline)):
         if entry:
-            point = _point(entry, pricing, _misses(entry, entry, require))
+            point = _point(entry, pricing, _misses(screened(entry, entry, require)))
             points[point.container] = point.model_copy(update={"role": role})
     return Saving(
         today=pricing.today,
@@ -115,11 +113,12 @@ def _lost(contests: Sequence[Contest]) -> Iterator[tuple[ContainerSize, Contest]
             yield size, contest
 
 
-def _misses(m: Measurement, today: Measurement, require: Requirements) -> list[str]:
+def _misses(size: Screened[Entry]) -> list[str]:
+    m = size.run
     if m.outcome != "ok":
         return [m.outcome]
-    worse = [f"worse {name}" for name in worse_than_today(m, today, require) if name not in m.missed]
-    return [*(f"misses {name}" for name in m.missed), *worse]
+    worse = [f"worse {each.name}" for each in size.worse if each.name not in m.missed]
+    return [*(f"misses {name}" for name in m.missed), *worse] or [f"{each.name} too close" for each in size.too_close]
 
 
 def _point(entry: Entry, pricing: Pricing, misses: list[str]) -> SizePoint:
@@ -137,14 +136,16 @@ def _point(entry: Entry, pricing: Pricing, misses: list[str]) -> SizePoint:
     )
 
 
-def size_reasons(confirmation: Confirmation, today: Entry, advised: Entry, require: Requirements) -> dict[str, str]:
+def size_reasons(
+    confirmation: Confirmation, sizes: Sequence[Screened[Entry]], advised: Entry, require: Requirements
+) -> dict[str, str]:
     """For each key of the size in the diff, what the nearest smaller TaskManager showed."""
     own = advised.container
     assert own
     missed = {
-        entry.container: f"{'; '.join(_why(entry, today, require))} (measured once)"
-        for entry in confirmation.sizes
-        if entry.container and _misses(entry, today, require)
+        each.run.container: f"{'; '.join(_why(each, require))} (measured once)"
+        for each in sizes
+        if each.run.container and not each.passed
     }
     missed |= {size: f"it {fate(each, 'cost', require)}" for size, each in _lost(confirmation.against_baseline)}
     less_memory = (each for each in missed if each.memory_bytes < own.memory_bytes)
@@ -162,20 +163,23 @@ def size_reasons(confirmation: Confirmation, today: Entry, advised: Entry, requi
     return {key: reason for key, reason in reasons.items() if key in advised.changes}
 
 
-def _why(m: Measurement, today: Measurement, require: Requirements) -> Iterator[str]:
-    yield from figure_text.reasons(m, require)
-    for figure in (FIGURES[name] for name in worse_than_today(m, today, require) if m.feasible):
-        yield f"{figure.title} is {figure.text(figure.of(m))} against today's {figure.text(figure.of(today))}"
+def _why(size: Screened[Entry], require: Requirements) -> Iterator[str]:
+    yield from figure_text.reasons(size.run, require)
+    for figure in (*size.worse, *size.too_close) if size.run.feasible else ():
+        own, todays = (figure.text(figure.of(each)) for each in (size.run, size.today))
+        unclear = ", too close for reruns to show that it is no worse" * (figure in size.too_close)
+        yield f"{figure.title} is {own} against today's {todays}{unclear}"
 
 
-def bound_notes(sizes: Sequence[Entry], today: Entry, advised: ContainerSize, require: Requirements) -> Iterator[str]:
+def bound_notes(sizes: Sequence[Screened[Entry]], advised: ContainerSize, require: Requirements) -> Iterator[str]:
     """Tells of less memory or fewer CPUs that only the rule of "no worse" keeps out."""
-    for entry in sorted(sizes, key=lambda each: each.cost_ratio or 1):
-        size, worse = entry.container or advised, worse_than_today(entry, today, require)
-        if entry.feasible and worse and (size.cpus < advised.cpus or size.memory_bytes < advised.memory_bytes):
+    for each in sorted(sizes, key=lambda each: each.run.cost_ratio or 1):
+        size = each.run.container or advised
+        is_smaller = size.cpus < advised.cpus or size.memory_bytes < advised.memory_bytes
+        if each.run.feasible and not each.passed and is_smaller:
             yield (
                 f"With {figure_text.size(size)} the job met the requirements in one run, but"
-                f" {'; '.join(_why(entry, today, require))}. To allow that, set"
-                f" {' and '.join(f'require.{name}' for name in worse)}."
+                f" {'; '.join(_why(each, require))}. To allow that, set"
+                f" {' and '.join(f'require.{figure.name}' for figure in (*each.worse, *each.too_close))}."
             )
             return

@@ -12,6 +12,7 @@ from tuner.records.figures import CAPACITY, CHECKPOINT, COST, FIGURES, LATENCY, 
 from tuner.records.latency_floor import at_latency_floor, is_floor
 from tuner.records.setting import Point, Setting, setting_at
 from tuner.records.trial import Entry
+from tuner.search.figures import EXPECTED
 from tuner.search.job_model import LIKELY_FEASIBLE, JobModel, safe_beside
 from tuner.search.lint_filter import LintFilter
 from tuner.search.model_fitter import ModelFitter
@@ -123,10 +124,12 @@ def _cheapest(
     kept = kept_figures(COST.name, may_worsen) if to_beat else []
 
     def place(row: int) -> tuple[bool, float, float, float]:
-        # Where every trial is slower than today's settings, the least slow one needs the least added to its size.
-        gives_up = max([0.0, *(-belief.gain(each.name, row, _TODAY) - each.tolerated_loss for each in kept)])
+        # Reruns prove a timing no worse only with a lead over its noise, and a larger size may not bring one:
+        # an upload takes as long on any TaskManager. The trial that lacks the least needs the least added.
+        timings = [each.name for each in kept if not (each is LATENCY and belief.both_at_floor(row, _TODAY))]
+        lack = max([0.0, *(EXPECTED[name].noise - belief.gain(name, row, _TODAY) for name in timings)])
         doubted = belief.chance[row] < LIKELY_FEASIBLE
-        return doubted, gives_up, trials[row].cost_ratio or 1, belief.costs[CAPACITY.name][row]
+        return doubted, round(lack / COST.least_gain), trials[row].cost_ratio or 1, belief.costs[CAPACITY.name][row]
 
     return sorted(rows, key=place)
 

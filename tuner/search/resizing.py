@@ -1,7 +1,5 @@
 """A setting moved into a TaskManager of another size."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from flink_config.memory import split_memory
@@ -51,11 +49,3 @@ def resized(fitter: ModelFitter, job_model: JobModel, point: Point, size: Size) 
         return None
     chance = job_model.log_chance(job_model.about(placed))
     return setting_at(fitter.experiment, points[int(np.argmax(chance >= safe_beside(chance.max())))])
-
-
-def larger_sizes(best: Size, memories: Sequence[int], cpus: Sequence[float], count: int) -> list[Size]:
-    """Each has a step more of both than the last."""
-    more_memory = [each for each in memories if each > best.memory] or [best.memory]
-    more_cpus = [each for each in cpus if each > best.cpus] or [best.cpus]
-    sizes = (Size(more_memory[: step + 1][-1], more_cpus[: step + 1][-1]) for step in range(count))
-    return [size for size in dict.fromkeys(sizes) if size != best]

@@ -7,13 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from objectives.measurement import Measurement
-from objectives.requirements import Requirements
-from tuner.records.figures import COST, LATENCY, kept_figures
-from tuner.records.latency_floor import at_latency_floor
-from tuner.records.machine_speed import failed_for_memory
-
-_NO_WORSE = 1.1  # one run against one: a smaller difference is left to the pairs
+from tuner.records.figures import COST
 
 
 class Size(NamedTuple):
@@ -28,20 +22,16 @@ class Tried(NamedTuple):
     passed: bool
     lacked_memory: bool = False
     feasible: bool = False  # it may still be worse than today's settings
-
-    @classmethod
-    def of(cls, m: Measurement, today: Measurement, require: Requirements) -> "Tried":
-        return cls(m.feasible and not worse_than_today(m, today, require), failed_for_memory(m), m.feasible)
+    # How far it is from passing, where it is no worse than today's settings but its reruns might not prove that.
+    shortfall: float | None = None
 
 
-def worse_than_today(m: Measurement, today: Measurement, require: Requirements) -> list[str]:
-    """The timings that had to be kept and were not. Today's settings set no such bar if they fail."""
-    return [
-        figure.name
-        for figure in kept_figures(COST.name, require.may_worsen) * (today.outcome == "ok")
-        if (figure.of(m) or 0) > _NO_WORSE * (figure.of(today) or float("inf"))
-        and not (figure is LATENCY and at_latency_floor(m) and at_latency_floor(today))
-    ]
+def larger_sizes(best: Size, memories: Sequence[int], cpus: Sequence[float], count: int) -> list[Size]:
+    """Each has a step more of both than the last."""
+    more_memory = [each for each in memories if each > best.memory] or [best.memory]
+    more_cpus = [each for each in cpus if each > best.cpus] or [best.cpus]
+    sizes = (Size(more_memory[: step + 1][-1], more_cpus[: step + 1][-1]) for step in range(count))
+    return [size for size in dict.fromkeys(sizes) if size != best]
 
 
 @dataclass(frozen=True)
@@ -78,17 +68,21 @@ class Sizing:
 
     def finalists(self) -> list[Size]:
         """The cheapest that passed, and one that has at least as much of both, in case its reruns fail."""
-        if not self.passed:  # a job that misses a requirement today is better off even with worse timings
-            feasible = (size for size, tried in self.tried.items() if tried.feasible and self.today is None)
-            return sorted(feasible, key=self.cost)[:1]
-        best = self.passed[0]
-        step_up = Size(
-            min((each for each in self.memories if each > best.memory), default=best.memory),
-            min((each for each in self.cpus if each > best.cpus), default=best.cpus),
-        )
-        roomier = (each for each in (step_up, *self.passed) if each != best and best.within(each))
-        saves = (each for each in roomier if self.today is None or self._saves(each, self.today))
-        return [best, *filter(self.can_run, saves)][:2] if self.today is None or self._saves(best, self.today) else []
+        best = next(filter(self._is_worth_it, self.passed), None)
+        if best is None:
+            return self._second_best()[:1]
+        step_up = larger_sizes(best, self.memories, self.cpus, 1)
+        roomier = (each for each in (*step_up, *self.passed) if each != best and best.within(each))
+        return [best, *filter(self.can_run, filter(self._is_worth_it, roomier))][:2]
+
+    def _second_best(self) -> list[Size]:
+        """Those that came nearest to passing. A job that misses a requirement today is better off even if slower."""
+        close = {size: tried.shortfall for size, tried in self.tried.items() if tried.shortfall is not None}
+        feasible = (size for size, tried in self.tried.items() if tried.feasible and self.today is None)
+        return [*sorted(filter(self._is_worth_it, close), key=close.__getitem__), *sorted(feasible, key=self.cost)]
+
+    def _is_worth_it(self, size: Size) -> bool:
+        return self.today is None or self._saves(size, self.today)
 
     def _saves(self, size: Size, over: Size) -> bool:
         return COST.gain(self.cost(over), self.cost(size), 1) >= COST.least_gain

@@ -78,7 +78,7 @@ def carry_out(
     champion: Measurement | None = None,
 ) -> None:
     """Goes on with `confirmation` to its verdict. The finalists have to beat `champion`, or else today's settings."""
-    job, entries, rate_eps = study.experiment.job, study.handle.entries, study.context.pace.rate_eps
+    job, rate_eps = study.experiment.job, study.context.pace.rate_eps
     confirmation.worker = host()
     timing = job.with_longest_interval(plan.interval).timing
 
@@ -103,19 +103,14 @@ def carry_out(
         study.listener.confirming(durations_s(study.experiment, plan, study.trial_s, confirmation.pairs_run)[0])
     today = todays_trial(study)
     probe(study, confirmation, save)
-    find_size(study, confirmation, today, save)
+    find_size(study, confirmation, today, pair, save)
     if champion and champion.cost_ratio:
         # The cheaper backend wins, if it is no worse than today's settings. It need not be no worse than the champion.
         most = champion.cost_ratio * (1 - COST.least_gain) if champion.feasible else math.inf
         pricing, champion = job.require.pricing, None
         finalists = confirmation.finalists
         confirmation.finalists = [e for e in finalists if pricing and pricing.ratio(job.size_for(e.options)) <= most]
-    terms = Terms(
-        champion or today,
-        job.require,
-        machine_speed.usual_speed(entries, study.context.pace.machine_speed, study.hardware),
-        known_deaths(study),
-    )
+    terms = Terms(champion or today, job.require, study.usual_speed, known_deaths(study))
     Reruns(terms, pair, soak, save, study.listener.notice).finish(confirmation)
 
 

@@ -9,6 +9,7 @@ from tuner.experiment import DEFAULT_RATE, Experiment
 from tuner.experiment.schema import ConfirmSection
 from tuner.experiment.stand_in import is_stand_in
 from tuner.experiment.units import Share
+from tuner.records.figures import COST, kept_figures
 from tuner.result.figure_text import duration
 from tuner.search.hashmap import heap_setting, most_state_bytes
 from tuner.study.durations import Durations, build_s, state_bytes, usual_capacity_eps
@@ -110,6 +111,8 @@ def durations_s(
     durations = _durations(experiment, plan.interval)
     pair_s, last_s = durations.pair_s, durations.soak_s(plan.soak)
     probes_s = 0 if pairs_done else MOST_PROBES * search_trial_s
-    probes_s += 0 if pairs_done or experiment.spec.prefer != "cost" else _USUAL_SIZES * durations.trial_s()
+    if experiment.spec.prefer == COST.name and not pairs_done:
+        in_pairs = kept_figures(COST.name, experiment.job.require.may_worsen)
+        probes_s += _USUAL_SIZES * (pair_s if in_pairs else durations.trial_s())
     pairs = max(1, min(plan.pairs, _USUAL_PAIRS) - pairs_done)
     return probes_s + pairs * pair_s + last_s, max(pair_s, last_s)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from objectives.measurement import Measurement, peaks
 from objectives.schedule import EVEN_STEP
@@ -18,17 +19,27 @@ _MOST_SERIES_POINTS = 300
 _SLOW = "A rerun failed while the machine was slow."
 _CROWDED = "Other programs kept a rerun waiting for a core or the disk."
 _JUMPED = "The machine's speed jumped inside a pair."
+# Each setting comes with a label for the user, and is measured on a fresh TaskManager. The number is the lead-in.
+RunPair = Callable[[Sequence[tuple[str, Setting]], float], Sequence[Measurement]]
 
 
 class TooSlow(Exception):
     """The machine is too slow or too busy at present for a run to say anything about the settings."""
 
 
+def pair_doubt(pair: Pair, usual_speed: float | None, *, rival_can_run: bool = True) -> str | None:
+    """Why the machine may have decided the pair, as a sentence for the user."""
+    if repeats.was_crowded(pair):
+        return _CROWDED
+    if repeats.failed_while_slow(pair, usual_speed, rival_can_run=rival_can_run):
+        return _SLOW
+    return _JUMPED if repeats.speed_jumped(pair) else None
+
+
 @dataclass(frozen=True)
 class Reruns:
     terms: Terms
-    # Each setting comes with a label for the user, and is measured on a fresh TaskManager.
-    pair: Callable[[Sequence[tuple[str, Setting]], float], Sequence[Measurement]]  # the number is the lead-in
+    pair: RunPair
     soak: Callable[[str, Setting], Measurement]
     save: Callable[[Confirmation], None]
     on_notice: Notice
@@ -46,16 +57,9 @@ class Reruns:
                 self._add_soak(confirmation, step.contest)
 
     def _add_pair(self, confirmation: Confirmation, step: NextPair) -> None:
-        contest, usual = step.contest, self.terms.usual_speed
+        contest = step.contest
         rival_can_run = contest.rival != "baseline" or self.terms.baseline.outcome == "ok"
-
-        def doubt(pair: Pair) -> str | None:
-            if repeats.was_crowded(pair):
-                return _CROWDED
-            if repeats.failed_while_slow(pair, usual, rival_can_run=rival_can_run):
-                return _SLOW
-            return _JUMPED if repeats.speed_jumped(pair) else None
-
+        doubt = partial(pair_doubt, usual_speed=self.terms.usual_speed, rival_can_run=rival_can_run)
         for attempt in attempts(lambda: self._pair(step), doubt, self.on_notice):
             # Its order is random, so a jump that comes again is noise like any other.
             if attempt.is_last and attempt.doubt in (None, _JUMPED):

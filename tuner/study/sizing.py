@@ -1,4 +1,4 @@
-"""Runs the single trials at full size that turn a favourite into finalists: in smaller TaskManagers, or on hashmap."""
+"""Runs the trials at full size that turn a favourite into finalists: in smaller TaskManagers, or on hashmap."""
 
 from collections.abc import Callable
 from functools import cache, partial
@@ -6,16 +6,21 @@ from functools import cache, partial
 from flink_config import keys
 from flink_config.memory import split_memory
 from flink_config.sizes import human_size
+from objectives.schedule import EVEN_STEP
 from search_spaces.backends import TITLES, backend_of
 from search_spaces.size import CPUS, MEMORY
-from tuner.records.confirmation import Confirmation, Finalist
+from tuner.confirmation.screening import Run, Screened, screened, screened_sizes, timings_to_keep
+from tuner.records.confirmation import Confirmation, Finalist, Pair
+from tuner.records.machine_speed import failed_for_memory
 from tuner.records.setting import Setting
 from tuner.records.trial import Entry
 from tuner.search.hashmap import heap_setting, most_state_bytes
 from tuner.search.insight import predicted_entries
-from tuner.search.resizing import cost_of, larger_sizes, resized, rungs, size_of
-from tuner.search.sizing import Size, Sizing, Tried
+from tuner.search.resizing import cost_of, resized, rungs, size_of
+from tuner.search.sizing import Size, Sizing, Tried, larger_sizes
 from tuner.study.estimate import MOST_SIZES
+from tuner.study.rerunning import RunPair, pair_doubt
+from tuner.study.retrying import attempts
 from tuner.study.shortlist import failed_settings
 from tuner.study.worker import Study
 
@@ -24,11 +29,11 @@ _ROOM_TO_GROW = 1.5  # times the state, in a heap that is made smaller: a full o
 Save = Callable[[Confirmation], None]
 
 
-def find_size(study: Study, confirmation: Confirmation, today: Entry, save: Save) -> None:
+def find_size(study: Study, confirmation: Confirmation, today: Entry, pair: RunPair, save: Save) -> None:
     """`today` is the search's trial of today's settings."""
     if confirmation.is_sized or not (confirmation.prefer == "cost" or confirmation.backend == "hashmap"):
         return
-    steps = _Steps(study, confirmation, today, save)
+    steps = _Steps(study, confirmation, today, pair, save)
     confirmation.finalists = steps.cheapest() if confirmation.prefer == "cost" else steps.at_todays_size()
     if confirmation.backend == "hashmap" and not confirmation.sizes:
         confirmation.why_not_tried = steps.obstacle(heap_setting(study.experiment))
@@ -36,8 +41,18 @@ def find_size(study: Study, confirmation: Confirmation, today: Entry, save: Save
     save(confirmation)
 
 
+def _without_series(m: Run) -> Run:
+    return m.model_copy(update={"memory_series": []})
+
+
+def _as_tried(size: Screened[Entry]) -> Tried:
+    shortfall = size.shortfall if size.is_acceptable else None
+    return Tried(size.passed, failed_for_memory(size.run), size.run.feasible, shortfall)
+
+
 class _Steps:
-    def __init__(self, study: Study, confirmation: Confirmation, today: Entry, save: Save) -> None:
+    def __init__(self, study: Study, confirmation: Confirmation, today: Entry, pair: RunPair, save: Save) -> None:
+        self.pair = pair
         self.study, self.confirmation, self.today, self.save = study, confirmation, today, save
         self.experiment, self.job = study.experiment, study.experiment.job
         self.entries, self.failed = study.handle.entries[: confirmation.trials], failed_settings(study)
@@ -77,9 +92,10 @@ class _Steps:
         # A size that failed its reruns counts as missed, however its single trial goes.
         refuted = (each for each in self.failed if isinstance(each, Finalist) and self._is_own(each))
         tried = {size_of(job, each): Tried(passed=False) for each in refuted}
+        judged = screened_sizes(self.confirmation, self.today, job.require)
         if not (self.today.feasible or self.favourite.params or self.on_the_heap):
-            done = [self.today, *done]
-        tried |= {size_of(job, each): Tried.of(each, self.today, job.require) for each in done}
+            judged.insert(0, screened(self.today, self.today, job.require))
+        tried |= {size_of(job, each.run): _as_tried(each) for each in judged}
         sizing = Sizing(
             list(map(int, rungs(self.experiment, MEMORY))),
             rungs(self.experiment, CPUS),
@@ -116,11 +132,25 @@ class _Steps:
         return None
 
     def _measure(self, setting: Setting) -> Entry:
-        entry = self.study.measure(setting, full_size=True).model_copy(update={"memory_series": []})
-        self.confirmation.sizes.append(entry)
-        self.study.listener.finished(f"{TITLES[self.confirmation.backend]} at full size", entry)
-        self.save(self.confirmation)
+        confirmation, label = self.confirmation, f"{TITLES[self.confirmation.backend]} at full size"
+        if confirmation.prefer == "cost" and timings_to_keep(self.today, self.job.require):
+            doubt = partial(pair_doubt, usual_speed=self.study.usual_speed)
+            *_, last = attempts(partial(self._beside_today, label, setting), doubt, self.study.listener.notice)
+            entry = self.study.entry_of(setting, last.result.finalist)
+            confirmation.beside_sizes.append(_without_series(last.result.rival))
+        else:
+            entry = self.study.measure(setting, full_size=True)
+            self.study.listener.finished(label, entry)
+        confirmation.sizes.append(_without_series(entry))
+        self.save(confirmation)
         return entry
+
+    def _beside_today(self, label: str, setting: Setting) -> Pair:
+        done = len(self.confirmation.sizes)
+        sides, order = [(label, setting), ("today's settings beside it", Setting.of(self.today))], (1, -1)[done % 2]
+        # Between the lead-ins of the reruns, which must not meet the luck that chose their finalist.
+        own, todays = self.pair(sides[::order], (done + 0.5) * EVEN_STEP % 1)[::order]
+        return Pair(finalist=own, rival=todays, finalist_first=order == 1)
 
     def _finalist(self, setting: Setting) -> Finalist:
         """The shares of the gain, and what the probes showed of the memory split, were those of another size."""

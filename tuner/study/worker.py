@@ -142,28 +142,36 @@ class Study:
         """On a miniature where the study has them, and else at full size."""
         entries, modelled = self.handle.entries, backend_of(setting.options) == "rocksdb"
         anchor = self._miniatures.anchor(entries) if modelled and not full_size else None
-        has_model = self.measures and setting.params and modelled
-        predicted = expectations(self.fitter, entries, [setting])[0] if has_model else {}
         if anchor and not anchor.twin and setting.options != anchor.full.options:
             anchor = None
         scaled = self._miniatures.measure(setting, anchor) if anchor else None
         measurement, slowed = (scaled[0], False) if scaled else self._at_full_size(setting)
+        has_model = self.measures and setting.params and modelled
+        return self.entry_of(setting, measurement).model_copy(
+            update={
+                "token": token,
+                "slowed": slowed,
+                "predicted": expectations(self.fitter, entries, [setting])[0] if has_model else {},
+                "miniature": scaled[1] if scaled else None,
+            }
+        )
+
+    def entry_of(self, setting: Setting, measurement: Measurement) -> Entry:
         return Entry(
             **dict(measurement) | dict(setting),
-            number=len(entries),
-            token=token,
+            number=len(self.handle.entries),
             is_baseline=not setting.params,
-            slowed=slowed,
             worker=host() if self.measures else None,
             hardware=self.hardware,
-            predicted=predicted,
-            miniature=scaled[1] if scaled else None,
         )
+
+    @property
+    def usual_speed(self) -> float | None:
+        return machine_speed.usual_speed(self.handle.entries, self.context.pace.machine_speed, self.hardware)
 
     def _at_full_size(self, setting: Setting) -> tuple[Measurement, bool]:
         """Also whether a slow or busy machine spoilt it."""
-        pace = self.context.pace
-        usual_speed = machine_speed.usual_speed(self.handle.entries, pace.machine_speed, self.hardware)
+        pace, usual_speed = self.context.pace, self.usual_speed
 
         def measure() -> Measurement:
             request = TrialRequest(self.experiment.job, setting.options, pace.rate_eps)

@@ -17,6 +17,8 @@ from flink_config.sizes import MIB, format_size, parse_size
 from objectives.measurement import Measurement
 from objectives.real.runner import RealRunner
 from search_spaces.size import CPUS, MEMORY
+from tuner.confirmation.screening import screened
+from tuner.records.machine_speed import failed_for_memory
 from tuner.records.setting import Point, Setting, setting_at
 from tuner.records.trial import Entry
 from tuner.search.model_fitter import ModelFitter
@@ -94,4 +96,4 @@ def _try(bench: Bench, name: str, options: Options, rate_eps: float, today: Meas
     m = bench.run(
         "size", bench.trial(options, rate_eps), rule=name, **size_of(job, Setting(options=dict(options)))._asdict()
     )
-    return Tried.of(m, today, job.require)
+    return Tried(screened(m, today, job.require).is_acceptable, failed_for_memory(m), m.feasible)

@@ -44,6 +44,12 @@ def test_finalists_save_something_and_the_second_has_no_less_of_anything(need, s
     assert all(need.within(each) and (sizing.today is None or cost(each) < cost(TODAY)) for each in finalists)
 
 
+def test_where_no_size_passes_the_one_that_came_nearest_and_saves_something_is_rerun():
+    shortfalls = {Size(2048, 1): None, Size(2048, 1.25): 0.3, Size(2048, 1.5): 0.1, Size(3584, 2): 0.01}
+    tried = {size: Tried(False, feasible=True, shortfall=each) for size, each in shortfalls.items()}
+    assert Sizing(MEMORIES, CPUS, cost, lambda _: True, tried, TODAY).finalists() == [Size(2048, 1.5)]
+
+
 def test_more_memory_is_tried_where_it_would_spare_a_dearer_cpu():
     tried = {Size(1024, 1.25): Tried(True), Size(1024, 1): Tried(False)}
     assert Sizing(MEMORIES, CPUS, cost, lambda _: True, tried, TODAY).next_size(TODAY) == Size(2048, 1)
