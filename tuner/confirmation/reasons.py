@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from flink_config.sizes import human_size
 from objectives.measurement import Measurement
+from search_spaces.presets import OVERHEAD
 from tuner.experiment.schema import Preference
 from tuner.records.confirmation import Contest, Finalist, median_of_ok
 from tuner.records.counters import COUNTERS, Counter, Effect
@@ -47,7 +48,7 @@ _METRICS = {
     ("writebuffer.size", "writebuffer.count", "number-to-merge"): (_STALLS, _COMPACTION, _FLUSH, _UPLOAD, _PEAK),
     ("thread.num",): (_STALLS, _COMPACTION),
     ("compression.per.level",): (_STATE, _UPLOAD, _FLUSH, _WAIT),
-    ("jvm-overhead.fraction", "jvm-overhead.max"): (_PEAK, _WAIT),
+    ("jvm-overhead.fraction",): (_PEAK, _WAIT),
     ("use-bloom-filter", "blocksize", "high-prio-pool-ratio", "partitioned-index-filters"): (_MISSES, _WAIT),
 }
 _MOVED = 0.05  # a metric that moved less explains nothing
@@ -80,6 +81,9 @@ def reasons(contest: Contest, prefer: Preference) -> Iterator[tuple[str, str]]:
         return None
 
     for key in ranked_changes(finalist):
+        if key == OVERHEAD + "max" and OVERHEAD + "fraction" in finalist.options:
+            yield key, "Flink would cap jvm-overhead.fraction without it"
+            continue
         own = next((metrics for ends, metrics in _METRICS.items() if key.endswith(ends)), ())
         whole_gain = [[_Metric.of(CAPACITY)], [_Metric.of(deciding)], [_PEAK]] if alone else []
         found = _effect_text(finalist.effects[key]) if key in finalist.effects else evidence(own, *whole_gain)

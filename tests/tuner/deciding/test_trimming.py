@@ -145,3 +145,10 @@ def test_without_probes_a_metric_explains_one_line_and_the_hit_rate_none():
         "no metric shows its own effect, but it was in the reruns",
     ]
     assert not any("misses" in reason for _, reason in why(finalist, {"cache_hit_rate": 0.5}, {"cache_hit_rate": 0.9}))
+
+
+def test_the_overheads_cap_claims_no_effect_of_its_own():
+    changes = {"taskmanager.memory.jvm-overhead.fraction": "0.27", "taskmanager.memory.jvm-overhead.max": "1106m"}
+    found = why(Finalist(options=changes, changes=changes, trial=1), {"io_wait_share": 0.3}, {"io_wait_share": 0.1})
+    assert found[0][1].startswith("time waiting for the disk went from 30% to 10%")
+    assert found[1][1] == "Flink would cap jvm-overhead.fraction without it"
