@@ -25,6 +25,10 @@ class Tried(NamedTuple):
     # How far it is from passing, where it is no worse than today's settings but its reruns might not prove that.
     shortfall: float | None = None
 
+    @property
+    def was_slower(self) -> bool:
+        return self.feasible and not self.passed and self.shortfall is None
+
 
 def larger_sizes(best: Size, memories: Sequence[int], cpus: Sequence[float], count: int) -> list[Size]:
     """Each has a step more of both than the last."""
@@ -45,8 +49,10 @@ class Sizing:
 
     @property
     def passed(self) -> list[Size]:
-        """The cheapest first."""
-        return sorted((size for size, tried in self.tried.items() if tried.passed), key=self.cost)
+        """The cheapest first. A pass was luck if a size with no less of anything was slower than today's settings."""
+        slower = [size for size, tried in self.tried.items() if tried.was_slower]
+        passed = (size for size, tried in self.tried.items() if tried.passed and not any(map(size.within, slower)))
+        return sorted(passed, key=self.cost)
 
     def next_size(self, start: Size) -> Size | None:
         """None once no cheaper size next to the best one is open."""

@@ -50,6 +50,11 @@ def test_where_no_size_passes_the_one_that_came_nearest_and_saves_something_is_r
     assert Sizing(MEMORIES, CPUS, cost, lambda _: True, tried, TODAY).finalists() == [Size(2048, 1.5)]
 
 
+def test_a_pass_does_not_count_where_a_larger_size_was_slower_than_today():
+    tried = {Size(2048, 1): Tried(True), Size(1280, 1.25): Tried(True), Size(2560, 1): Tried(False, feasible=True)}
+    assert Sizing(MEMORIES, CPUS, cost, lambda _: True, tried, TODAY).finalists()[0] == Size(1280, 1.25)
+
+
 def test_more_memory_is_tried_where_it_would_spare_a_dearer_cpu():
     tried = {Size(1024, 1.25): Tried(True), Size(1024, 1): Tried(False)}
     assert Sizing(MEMORIES, CPUS, cost, lambda _: True, tried, TODAY).next_size(TODAY) == Size(2048, 1)
