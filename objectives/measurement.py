@@ -1,7 +1,7 @@
 """What one trial found."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
@@ -176,3 +176,10 @@ def known_fields(record: Any) -> Any:
 
 
 StoredMeasurement = Annotated[Measurement, BeforeValidator(known_fields)]
+
+
+Run = TypeVar("Run", bound=Measurement)
+
+
+def without_series(m: Run) -> Run:
+    return m.model_copy(update={"memory_series": []})

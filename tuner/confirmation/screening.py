@@ -8,9 +8,9 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Generic, TypeVar
+from typing import Generic
 
-from objectives.measurement import Measurement
+from objectives.measurement import Measurement, Run
 from objectives.requirements import Requirements
 from tuner.confirmation import no_worse
 from tuner.confirmation.gains import Gain
@@ -20,7 +20,6 @@ from tuner.records.latency_floor import at_latency_floor
 from tuner.records.trial import Entry
 
 _PAIRS = 6  # a size passes if so many pairs like its own would prove it
-Run = TypeVar("Run", bound=Measurement)
 
 
 @dataclass(frozen=True)

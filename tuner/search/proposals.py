@@ -8,6 +8,7 @@ from optuna.samplers import BaseSampler, TPESampler
 from optuna.trial import TrialState
 
 from flink_config.errors import InputError, RefusedError
+from objectives.measurement import without_series
 from tuner.experiment import Experiment
 from tuner.records.setting import Point, Setting, setting_at
 from tuner.records.trial import DIRECTIONS, Entry, as_trial
@@ -104,7 +105,7 @@ class Proposer:
             self._since_start = 0
         for entry in () if self._breeds else new:
             if entry.params or not self._forgetful:
-                self._study.add_trial(as_trial(entry.model_copy(update={"memory_series": []}), self._distributions))
+                self._study.add_trial(as_trial(without_series(entry), self._distributions))
         self._learned = len(entries)
         return self._study
 

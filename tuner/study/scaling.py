@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from flink_config.errors import InputError
-from objectives.measurement import Measurement
+from objectives.measurement import Measurement, without_series
 from objectives.runner import Runner
 from tuner.experiment import Experiment
 from tuner.records import machine_speed
@@ -39,7 +39,7 @@ class Miniatures:
                 raise
             self._give_up(str(error))
             return None
-        miniature = last.result.model_copy(update={"memory_series": []})
+        miniature = without_series(last.result)
         if anchor.twin is None and miniature.outcome != "ok":
             self._give_up(f"It ended in {miniature.outcome}.")
             return None

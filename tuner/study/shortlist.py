@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from objectives.measurement import without_series
 from tuner.records import machine_speed
 from tuner.records.confirmation import Confirmation, Finalist
 from tuner.records.failures import Failure
@@ -19,7 +20,7 @@ _MOST_MINIATURE_PROBES = 14
 
 def probe(study: Study, confirmation: Confirmation, save: Callable[[Confirmation], None]) -> None:
     while confirmation.to_probe:
-        confirmation.probes.append(study.measure(confirmation.to_probe[0]).model_copy(update={"memory_series": []}))
+        confirmation.probes.append(without_series(study.measure(confirmation.to_probe[0])))
         study.listener.finished("the favourite with fewer changes", confirmation.probes[-1])
         del confirmation.to_probe[0]
         if not confirmation.to_probe:

@@ -6,10 +6,11 @@ from functools import cache, partial
 from flink_config import keys
 from flink_config.memory import split_memory
 from flink_config.sizes import human_size
+from objectives.measurement import without_series
 from objectives.schedule import EVEN_STEP
 from search_spaces.backends import TITLES, backend_of
 from search_spaces.size import CPUS, MEMORY
-from tuner.confirmation.screening import Run, Screened, screened, screened_sizes, timings_to_keep
+from tuner.confirmation.screening import Screened, screened, screened_sizes, timings_to_keep
 from tuner.records.confirmation import Confirmation, Finalist, Pair
 from tuner.records.machine_speed import failed_for_memory
 from tuner.records.setting import Setting
@@ -39,10 +40,6 @@ def find_size(study: Study, confirmation: Confirmation, today: Entry, pair: RunP
         confirmation.why_not_tried = steps.obstacle(heap_setting(study.experiment))
     confirmation.is_sized = True
     save(confirmation)
-
-
-def _without_series(m: Run) -> Run:
-    return m.model_copy(update={"memory_series": []})
 
 
 def _as_tried(size: Screened[Entry]) -> Tried:
@@ -137,11 +134,11 @@ class _Steps:
             doubt = partial(pair_doubt, usual_speed=self.study.usual_speed)
             *_, last = attempts(partial(self._beside_today, label, setting), doubt, self.study.listener.notice)
             entry = self.study.entry_of(setting, last.result.finalist)
-            confirmation.beside_sizes.append(_without_series(last.result.rival))
+            confirmation.beside_sizes.append(without_series(last.result.rival))
         else:
             entry = self.study.measure(setting, full_size=True)
             self.study.listener.finished(label, entry)
-        confirmation.sizes.append(_without_series(entry))
+        confirmation.sizes.append(without_series(entry))
         self.save(confirmation)
         return entry
 
