@@ -103,14 +103,19 @@ class Measuring:
         self.figures["room_bytes"] = running.cluster.room_bytes()
 
     def _burst(self, phases: GeneratedPhases, intervals: int, completed: list[dict[str, Any]]) -> Steps:
-        request, slices, seconds = self._request, 0, 0.0
+        request, running, slices, seconds = self._request, self._trial.running, 0, 0.0
         least = schedule.burst_slices(self._cycle, request.role)
         while slices < least or seconds < self._trial.job.timing.burst_s / request.scale:
             yield "burst"
             self._trial.enter("burst")
+            paced_end_s = running.clock_s() + self.checkpoints.interval_s / request.scale
             with self.slice(completed):
                 seconds += phases.burst(intervals)
             slices += 1
+            # Production leaves its compactions the rest of the interval. Without that, fewer of them would run.
+            # At full size the burst measures the capacity, which a rest would flatter.
+            if request.scale > 1:
+                self._await_compactions(paced_end_s - running.clock_s())
 
     def _window(self, completed: list[dict[str, Any]]) -> Steps:
         intervals = self._trial.job.timing.intervals_a_window(self.checkpoints.interval_s)

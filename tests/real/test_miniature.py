@@ -8,7 +8,7 @@ from flink_config.sizes import KIB, MIB
 from objectives.real.clusters.docker import DockerCluster
 from objectives.real.runners import docker_runner
 from objectives.request import TrialRequest
-from tuner.search.miniatures import miniature_request, mismatch
+from tuner.search.miniatures import counter_errors, miniature_request, mismatch
 
 pytestmark = pytest.mark.docker
 JOB = """
@@ -17,7 +17,7 @@ workload: {builtin: window-aggregate, keys: 240_000}
 container: {memory: 1280m, cpus: 2}
 flink:
   execution.checkpointing.incremental: true
-  execution.checkpointing.interval: 4s
+  execution.checkpointing.interval: 8s
   execution.checkpointing.dir: s3://bucket/checkpoints
   state.backend.rocksdb.writebuffer.size: 16m
   taskmanager.memory.managed.size: 128m
@@ -31,7 +31,7 @@ def test_a_quarter_of_the_job_matches_the_whole(experiment, image, real_home, mo
     monkeypatch.setattr("objectives.real.phases.generated_input._LEAST_GRACE_S", 15)
     made = experiment(JOB)
     runner = docker_runner(made.job, real_home, lambda _: None)
-    full = runner.run(TrialRequest(made.job, made.job.baseline, 4000))
+    full = runner.run(TrialRequest(made.job, made.job.baseline, 2000))
     seen, read = [], DockerCluster.read
     monkeypatch.setattr(DockerCluster, "read", lambda *given: seen.append(read(*given)) or seen[-1])
     small = runner.run(miniature_request(made, full.options, full, 4))
@@ -39,6 +39,7 @@ def test_a_quarter_of_the_job_matches_the_whole(experiment, image, real_home, mo
     assert (small.scale, small.outcome, small.overridden, small.latency_p99_ms) == (4, "ok", {}, None)
     assert set(re.findall(r"arena_block_size=(\d+)", seen[0])) == {str(256 * KIB)}
     assert mismatch(full, small) is None
+    assert counter_errors(full, small)["compaction_bytes"] < 0.1
     assert (small.per_event.events, small.block_cache_bytes, small.state_bytes) == pytest.approx(
         (full.per_event.events / 4, full.block_cache_bytes / 4, full.state_bytes / 4), rel=0.2
     )
