@@ -18,6 +18,7 @@ Mode = Literal["managed", "fixed-per-slot", "fixed-per-tm", "unshared"]
 
 _DEFAULT_WEIGHTS = {"OPERATOR": 70, "STATE_BACKEND": 70, "PYTHON": 30}
 LARGEST_ARENA_OF_FLINK_2 = MIB
+FLUSH_AT_SHARE = 7 / 8  # of the write buffers' capacity
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class RocksDbBudget:
     @property
     def flush_at(self) -> float:
         """RocksDB flushes when the slot's write buffers together hold this much."""
-        return self.write_buffer_capacity * 7 / 8
+        return self.write_buffer_capacity * FLUSH_AT_SHARE
 
 
 def arena_bytes(buffer_bytes: int, *, is_flink_1: bool) -> int:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from flink_config.budget import FLUSH_AT_SHARE
 from flink_config.sizes import MIB
 from objectives.surrogate.constants import Constants
 from objectives.surrogate.settings import Array, Settings
@@ -53,7 +54,7 @@ class Tree:
         written = rate_eps * p.writes * p.entry_bytes
         between_checkpoints = written * s.interval_s
         merged = np.minimum(s.buffers_to_merge, s.buffer_count - 1)
-        room = 7 / 8 * s.write_buffer_limit_bytes - p.column_families * s.arena_bytes
+        room = FLUSH_AT_SHARE * s.write_buffer_limit_bytes - p.column_families * s.arena_bytes
         flush_bytes = np.maximum(np.minimum(s.buffer_bytes * merged, room), p.entry_bytes)
         flushes_per_s = np.maximum(1, between_checkpoints / flush_bytes + 0.5) / s.interval_s
 

@@ -12,9 +12,8 @@ from objectives.measurement import Measurement, PerEvent
 from objectives.surrogate.constants import Constants
 from objectives.surrogate.model import predict
 from objectives.surrogate.settings import Settings
-from tuner.search.latency_tail import Flush
+from tuner.search.latency_tail import MOST_LOAD, Flush
 
-_MOST_LOAD = 0.95  # above it, a window is too short for the queue to grow as its formula says
 _SHARPNESS = 4
 _CPU_PERIOD_MS = 100.0
 # A counter that is nearly zero in both says nothing, whatever its ratio.
@@ -123,7 +122,7 @@ def _throttled_ms(job: Job, cpus: float) -> float:
 
 
 def _queue(load: float) -> float:
-    load = min(load, _MOST_LOAD)
+    load = min(load, MOST_LOAD)
     return load / (1 - load)
 
 

@@ -11,7 +11,7 @@ from scipy.optimize import brentq
 _LATE_SHARE = 0.01
 # Of the events. Their waits are taken to be exponential, and the mean of those is what `stall_ms` stands for.
 _STALLED_SHARE = 0.05
-_LEAST_SPARE = 0.05  # of the capacity, with which the job works off a flush's backlog
+MOST_LOAD = 0.95  # above it, a window is too short for a queue to grow as its formula says
 _LEAST_STALL_MS = 1e-6
 
 
@@ -24,7 +24,7 @@ class Flush:
     load: float
 
     def share_above(self, wait_ms: float) -> float:
-        return max(0.0, self.pause_s - wait_ms / 1000) / (self.interval_s * max(_LEAST_SPARE, 1 - self.load))
+        return max(0.0, self.pause_s - wait_ms / 1000) / (self.interval_s * (1 - min(self.load, MOST_LOAD)))
 
     def p99_ms(self, stall_ms: float) -> float:
         stall_ms = max(stall_ms, _LEAST_STALL_MS)
