@@ -5,15 +5,18 @@ import statistics
 from collections.abc import Sequence
 from typing import Literal
 
+from scipy.special import stdtr
+
 from objectives.measurement import Measurement
 from tuner.confirmation.gains import Gain
 from tuner.confirmation.no_worse import ERROR_RATE, MARGIN
 from tuner.records.confirmation import failed_outright, unsafe
-from tuner.records.figures import CAPACITY
+from tuner.records.figures import CAPACITY, CHECKPOINT, LATENCY, Figure
 
 Feasibility = Literal["meets", "misses", "unclear"]
 # A run that is far inside a bound counts as this near to it. A GC time of zero would otherwise be all the scatter.
 _LARGEST_SLACK = 1.0
+_NOTABLE_CHANCE = 0.2
 
 
 def feasibility(runs: Sequence[Measurement], most_pairs: int) -> Feasibility:
@@ -32,6 +35,16 @@ def feasibility(runs: Sequence[Measurement], most_pairs: int) -> Feasibility:
 def may_miss_by_chance(runs: Sequence[Measurement], most_pairs: int) -> bool:
     """They usually miss a requirement, but only on a timing, and by no more than their scatter explains."""
     return unsafe(runs) and not any(map(failed_outright, runs)) and feasibility(runs, most_pairs) != "misses"
+
+
+def narrowly_met(runs: Sequence[Measurement]) -> list[Figure]:
+    """The timings whose bound one more run could well miss, although most runs meet it."""
+
+    def chance_to_miss(name: str) -> float:
+        slack = Gain.from_values([_slack(name, m.constraints[name]) for m in runs if name in m.constraints], None)
+        return float(stdtr(slack.pairs - 1, -slack.mean / slack.error / math.sqrt(slack.pairs + 1))) if slack else 0
+
+    return [figure for figure in (LATENCY, CHECKPOINT, CAPACITY) if chance_to_miss(figure.name) > _NOTABLE_CHANCE]
 
 
 def _slack(name: str, excess: float) -> float:

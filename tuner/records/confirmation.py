@@ -162,11 +162,10 @@ def typical(reruns: Sequence[Measurement], require: Requirements) -> Measurement
     outcome = statistics.mode(m.outcome for m in list(filter(died, reruns)) or reruns)
     alike = [m for m in reruns if m.outcome == outcome]
     worst = min(alike, key=lambda m: m.headroom_bytes or 0)
-    medians: dict[str, object] = {}
-    for name, value in worst:
-        if isinstance(value, int | float) and not isinstance(value, bool) and name not in _OF_THE_WORST:
-            median = statistics.median(each for m in alike if (each := getattr(m, name)) is not None)
-            medians[name] = type(value)(median)
+    medians = _medians(worst, alike)
+    if worst.per_event:
+        counters = _medians(worst.per_event, [m.per_event for m in alike if m.per_event])
+        medians["per_event"] = worst.per_event.model_copy(update=counters)
     for name in ("checkpoint_phases_s", "phases_s"):
         medians[name] = {
             phase: statistics.median(getattr(m, name).get(phase, value) for m in alike)
@@ -176,6 +175,15 @@ def typical(reruns: Sequence[Measurement], require: Requirements) -> Measurement
 
 
 _OF_THE_WORST = ("headroom_bytes", "peak_resident_bytes", "unfilled_cache_bytes")
+
+
+def _medians(one: BaseModel, alike: Sequence[BaseModel]) -> dict[str, object]:
+    """Over `alike`, of each number that `one` has."""
+    return {
+        name: type(value)(statistics.median(each for m in alike if (each := getattr(m, name)) is not None))
+        for name, value in one
+        if isinstance(value, int | float) and not isinstance(value, bool) and name not in _OF_THE_WORST
+    }
 
 
 def had_productions_cache(m: Measurement, limit_bytes: int) -> bool:

@@ -10,6 +10,7 @@ from objectives.measurement import OUT_OF_MEMORY, Measurement
 from objectives.requirements import Requirements
 from tuner.confirmation import no_worse, repeats
 from tuner.confirmation.evidence import Compared, comparison
+from tuner.confirmation.feasibility import narrowly_met
 from tuner.confirmation.ties import latency_is_tied
 from tuner.experiment.schema import Preference
 from tuner.records import machine_speed
@@ -96,6 +97,17 @@ def _price(contest: Contest, limit_bytes: int) -> str:
     )
 
 
+def _allowed(contest: Contest, require: Requirements) -> str:
+    """A timing that the user has bounded may get many times worse."""
+    sentences = (
+        f" As require.{row.figure} allows, {FIGURES[row.figure].title} went from"
+        f" {FIGURES[row.figure].text(row.before.median)} to {FIGURES[row.figure].text(row.after.median)}."
+        for row in _costs(contest, require.limit_bytes)
+        if row.figure in require.may_worsen and row.before and row.after
+    )
+    return "".join(sentences)
+
+
 def advice_text(setting: Setting) -> str:
     changes = [
         f"{figure_text.short_key(key)}: {figure_text.short_value(value)}"
@@ -125,7 +137,7 @@ def confirmed_headline(confirmation: Confirmation, require: Requirements) -> str
     contest = confirmation.decisive
     if contest and contest is confirmation.advised:
         found = f"The new settings {fate(contest, confirmation.prefer, require)}."
-        found += _price(contest, require.limit_bytes) if contest.ruling == "rescues" else ""
+        found += _price(contest, require.limit_bytes) if contest.ruling == "rescues" else _allowed(contest, require)
     elif confirmation.baseline_death:
         found = f"Today's settings ended in {confirmation.baseline_death}, and no other was shown to be safer."
         found += f" The best trial {fate(contest, confirmation.prefer, require)}." if contest else ""
@@ -210,6 +222,8 @@ def confirmation_notes(confirmation: Confirmation, require: Requirements, trials
         ).items():
             yield f"{count} of {len(contest.pairs)} reruns of today's settings ended in {outcome}."
         yield from _basis_notes(contest, confirmation.prefer)
+    if contest := confirmation.advised:
+        yield from _margin_notes([pair.finalist for pair in contest.pairs])
     for contest in confirmation.contests:
         who = _who(contest, confirmation)
         against = _RIVALS[contest.rival]
@@ -238,6 +252,16 @@ def _who(contest: Contest, confirmation: Confirmation) -> str:
     if confirmation.backend == "hashmap":
         return "The finalist"
     return "The earlier recommendation" if contest.finalist.trial is None else f"Trial {contest.finalist.trial}"
+
+
+def _margin_notes(reruns: Sequence[Measurement]) -> Iterator[str]:
+    for figure in narrowly_met(reruns):
+        values = [value for m in reruns if (value := figure.of(m)) is not None]
+        yield (
+            f"The new settings meet require.{figure.name} so narrowly that they may miss it at times:"
+            f" {figure.title} ranged from {figure.text(min(values))} to {figure.text(max(values))} in the reruns."
+            " For more margin, make that requirement stricter and run again."
+        )
 
 
 def _basis_notes(contest: Contest, prefer: Preference) -> Iterator[str]:

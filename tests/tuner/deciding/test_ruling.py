@@ -1,10 +1,12 @@
 import math
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import ttest_1samp
 
+from objectives.measurement import PerEvent
 from tests.tuner.deciding.runs import (
     LIMIT,
     REQUIRE,
@@ -18,6 +20,7 @@ from tests.tuner.deciding.runs import (
     with_chance,
     with_low,
 )
+from tuner.confirmation.feasibility import narrowly_met
 from tuner.confirmation.gains import Gain
 from tuner.confirmation.ruling import claims, rule, rule_on_soak
 from tuner.records.confirmation import had_productions_cache, typical, unsafe
@@ -285,6 +288,20 @@ def test_each_figure(name, before, after, gain, text):
 )
 def test_the_soak(soak, expected):
     assert rule_on_soak(soak) == expected
+
+
+def test_typical_reruns_have_median_counters():
+    sizes = ((900, 0.5), (1240, 0.4), (1420, 0.2))
+    runs = [run(headroom=room, per_event=PerEvent(events=1, uploaded_bytes=each)) for each, room in sizes]
+    assert typical(runs, REQUIRE).per_event.uploaded_bytes == 1240
+
+
+@pytest.mark.parametrize(
+    ("latencies", "expected"), [((995, 605, 924), [LATENCY]), ((495, 305, 424), []), ((950, 951, 952), [])]
+)
+def test_a_bound_is_met_narrowly_if_the_scatter_reaches_it(latencies, expected):
+    require = replace(REQUIRE, latency_ms=1000)
+    assert narrowly_met([require.judge(run(latency=each)) for each in latencies]) == expected
 
 
 def test_typical_reruns_have_median_timings_and_the_worst_memory():
