@@ -23,6 +23,7 @@ class Needs:
     most_cpus: float = 64
     slower_each_pair: float = 1  # the factor by which the machine raises latency from one pair to the next
     tight_under: int = 0  # with less memory, the headroom is under the requirement
+    crowded_under: float = 0  # with fewer CPUs, other programs use the machine
 
 
 class SizedRunner(ScriptedRunner):
@@ -58,6 +59,7 @@ class SizedRunner(ScriptedRunner):
             rate_eps=request.rate_eps,
             built_state_bytes=needs.state_bytes,
             machine_speed=100,
+            crowded_share=float(size.cpus < needs.crowded_under),
             room_bytes=size.memory_bytes,
             headroom_bytes=0,
         )

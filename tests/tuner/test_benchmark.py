@@ -18,7 +18,7 @@ def run(outcome="ok", **figures):
     return stored(Measurement(source="measured", outcome=outcome, options={}, feasible=outcome == "ok", **figures))
 
 
-@pytest.mark.parametrize("case", sorted(set(cases()) - {"script", "short", "small-state", "cost-short"}))
+@pytest.mark.parametrize("case", sorted({each for each in cases() if "short" not in each} - {"script", "small-state"}))
 def test_a_case_is_of_production_size_and_can_be_confirmed(case):
     made = load_experiment(CASES / f"{case}.yaml")
     assert made.job.workload.profile.state_bytes >= (16e9 if case == "large" else 3e9)

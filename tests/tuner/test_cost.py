@@ -54,12 +54,37 @@ def test_the_cheapest_size_is_found_confirmed_and_soaked_with_its_own_collector(
 def test_latency_stays_as_it_is_today_unless_a_requirement_allows_more(study, require, cpus):
     result, _ = study(require, throttled_under=1.5)
     assert (result["verdict"], result["recommended"]["container"]["cpus"]) == ("change", cpus)
+    assert ("As require.latency allows, p99 latency went from 40" in result["headline"]) == bool(require)
+    assert not any("narrowly" in note for note in result["notes"])
     assert any("set require.latency" in note for note in result["notes"]) == (not require)
+
+
+def test_a_size_that_is_called_slower_shows_the_run_that_it_was_compared_with(study, cli):
+    result, _ = study(throttled_under=1.5, slower_each_pair=1.2)
+    confirmation = result["confirmation"]
+    beside = {
+        size(a): b["latency_p99_ms"] for a, b in zip(confirmation["sizes"], confirmation["beside_sizes"], strict=True)
+    }
+    slower = [each for each in result["saving"]["curve"] if each["misses"] == ["worse latency"] and each["measured"]]
+    assert slower and all(each["compared_with"] == {"latency": beside[size(each)]} for each in slower)
+    assert any(f"Today's p99 latency ranged from {min(beside.values()):.0f} ms" in note for note in result["notes"])
+    assert "(today" in cli("show", "job").out.replace("(today)", "")
+
+
+def test_a_bound_that_is_met_narrowly_gets_a_note(study):
+    result, _ = study("require: {latency: 401ms}", memory_bytes=1200 * MIB)
+    assert result["verdict"] == "change" and any("require.latency so narrowly" in note for note in result["notes"])
 
 
 def test_a_machine_that_slows_down_does_not_hide_the_saving(study):
     result, _ = study(memory_bytes=1200 * MIB, slower_each_pair=1.2)
     assert result["verdict"] == "change" and result["cost_ratio"] < 0.6
+
+
+def test_a_size_that_other_programs_disturbed_twice_is_marked_so(study):
+    result, _ = study(memory_bytes=1200 * MIB, crowded_under=1)
+    marked = {(size(each)[1] < 1, each["slowed"]) for each in result["confirmation"]["sizes"]}
+    assert marked == {(True, True), (False, False)}
 
 
 def test_with_both_timings_bounded_a_size_runs_alone(study):

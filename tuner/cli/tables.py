@@ -119,6 +119,7 @@ def _print_for_people(result: Result) -> None:
 
 def _sizes_table(saving: Saving) -> Table:
     table = plain_table("Sizes of one TaskManager", *SIZE_TITLES)
+    table.show_edge = False  # with it, 80 columns break the longest words
     for point in saving.curve:
         table.add_row(*point.cells, style="bold green" if point.role == "advised" else "red" if point.misses else "")
     return table

@@ -26,7 +26,7 @@ _PAIRS = 6  # a size passes if so many pairs like its own would prove it
 class Screened(Generic[Run]):
     run: Run
     today: Measurement
-    worse: list[Figure]
+    worse: list[Figure]  # by more than the margin, and than a pair's usual scatter
     too_close: list[Figure]  # not worse, but the noise would hide a loss
     # The largest loss that the reruns would leave open, beyond their margin, as a logarithm.
     shortfall: float
@@ -57,7 +57,7 @@ def screened(
         if (own := figure.of(run)) and (theirs := figure.of(today))
         if not (figure is LATENCY and at_latency_floor(run) and at_latency_floor(today))
     }
-    worse = [figure for figure, gain in gains.items() if gain.mean < -math.log1p(no_worse.MARGIN)]
+    worse = [f for f, gain in gains.items() if -gain.mean > max(math.log1p(no_worse.MARGIN), _noise(f, repeats))]
     too_close = [figure for figure, gain in gains.items() if figure not in worse and not no_worse.is_kept(gain, margin)]
     shortfall = max((-gain.low(no_worse.ERROR_RATE) - math.log1p(margin) for gain in gains.values()), default=0)
     return Screened(run, today, worse, too_close, shortfall)

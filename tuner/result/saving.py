@@ -13,13 +13,13 @@ from search_spaces.size import NETWORK_MIN
 from tuner.confirmation.screening import Screened, screened
 from tuner.records.confirmation import WINNING, Confirmation, Contest, typical
 from tuner.records.counters import COUNTERS
-from tuner.records.figures import CAPACITY, CHECKPOINT, COST, LATENCY
+from tuner.records.figures import CAPACITY, CHECKPOINT, COST, LATENCY, Figure
 from tuner.records.scale import origin
 from tuner.records.trial import Entry
 from tuner.result import figure_text
 from tuner.result.verdict_text import fate
 
-SIZE_TITLES = ("TaskManager", "cost", LATENCY.title, CHECKPOINT.title, CAPACITY.title, "uploaded", "figures", "result")
+SIZE_TITLES = ("size", "cost", LATENCY.title, CHECKPOINT.title, CAPACITY.title, "uploaded", "figures", "result")
 _LOSSES = {"failed_soak": "failed its soak", "climbing": "memory climbed", "gives_up": "may be slower than today"}
 _UPLOADED = COUNTERS["uploaded_bytes"]
 
@@ -34,7 +34,13 @@ class SizePoint(BaseModel):
     measured: bool
     basis: str
     misses: list[str]  # requirements, and timings that are worse than today's or too close to it to prove
+    # Today's value of each of those timings, in the run that this one was compared with.
+    compared_with: dict[str, float | None] = {}
     role: str | None = None  # today or advised
+
+    def _timing(self, figure: Figure, value: float | None) -> str:
+        todays = self.compared_with.get(figure.name)
+        return figure.text(value) + (f" (today {figure.text(todays)})" if todays else "")
 
     @property
     def cells(self) -> tuple[str, ...]:
@@ -42,8 +48,8 @@ class SizePoint(BaseModel):
         return (
             figure_text.size(self.container) + f" ({self.role})" * bool(self.role),
             COST.text(self.cost_ratio),
-            LATENCY.text(self.latency_p99_ms),
-            CHECKPOINT.text(self.checkpoint_s),
+            self._timing(LATENCY, self.latency_p99_ms),
+            self._timing(CHECKPOINT, self.checkpoint_s),
             CAPACITY.text(self.capacity_eps),
             "-" if uploaded is None else f"{uploaded:,.0f} B/event",
             self.basis,
@@ -85,7 +91,7 @@ def saving(
     assert pricing
     size = (advised and advised.container) or pricing.today
     # For each size, a run that passed stands before one that did not, and a measurement before a prediction.
-    others = [_point(each.run, pricing, _misses(each)) for each in tried]
+    others = [_screened_point(each, pricing) for each in tried]
     points = {p.container: p for p in sorted(others, key=lambda p: (p.measured, not p.misses, p.capacity_eps or 0))}
     for lost_size, contest in _lost(contests):
         reruns = typical(contest.finalist_runs, require)
@@ -119,6 +125,12 @@ def _misses(size: Screened[Entry]) -> list[str]:
         return [m.outcome]
     worse = [f"worse {each.name}" for each in size.worse if each.name not in m.missed]
     return [*(f"misses {name}" for name in m.missed), *worse] or [f"{each.name} too close" for each in size.too_close]
+
+
+def _screened_point(size: Screened[Entry], pricing: Pricing) -> SizePoint:
+    named = size.too_close if size.is_acceptable else size.worse
+    compared_with = {figure.name: figure.of(size.today) for figure in named}
+    return _point(size.run, pricing, _misses(size)).model_copy(update={"compared_with": compared_with})
 
 
 def _point(entry: Entry, pricing: Pricing, misses: list[str]) -> SizePoint:
@@ -177,9 +189,18 @@ def bound_notes(sizes: Sequence[Screened[Entry]], advised: ContainerSize, requir
         size = each.run.container or advised
         is_smaller = size.cpus < advised.cpus or size.memory_bytes < advised.memory_bytes
         if each.run.feasible and not each.passed and is_smaller:
+            figures = (*each.worse, *each.too_close)
             yield (
                 f"With {figure_text.size(size)} the job met the requirements in one run, but"
                 f" {'; '.join(_why(each, require))}. To allow that, set"
-                f" {' and '.join(f'require.{figure.name}' for figure in (*each.worse, *each.too_close))}."
+                f" {' and '.join(f'require.{figure.name}' for figure in figures)}."
+                + "".join(_todays_range(sizes, figure) for figure in figures)
             )
             return
+
+
+def _todays_range(sizes: Sequence[Screened[Entry]], figure: Figure) -> str:
+    """A sentence that helps to choose the bound. It is empty where all runs gave the same."""
+    values = sorted(value for each in sizes if (value := figure.of(each.today)))
+    least, most = figure.text(values[0]), figure.text(values[-1])
+    return f" Today's {figure.title} ranged from {least} to {most} between runs." * (least != most)

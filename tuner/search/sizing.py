@@ -49,10 +49,14 @@ class Sizing:
 
     @property
     def passed(self) -> list[Size]:
-        """The cheapest first. A pass was luck if a size with no less of anything was slower than today's settings."""
+        """The cheapest first."""
+        return sorted((size for size, tried in self._believed.items() if tried.passed), key=self.cost)
+
+    @property
+    def _believed(self) -> dict[Size, Tried]:
+        """A good run was luck if a size with no less of anything was slower than today's settings."""
         slower = [size for size, tried in self.tried.items() if tried.was_slower]
-        passed = (size for size, tried in self.tried.items() if tried.passed and not any(map(size.within, slower)))
-        return sorted(passed, key=self.cost)
+        return {size: tried for size, tried in self.tried.items() if not any(map(size.within, slower))}
 
     def next_size(self, start: Size) -> Size | None:
         """None once no cheaper size next to the best one is open."""
@@ -83,7 +87,7 @@ class Sizing:
 
     def _second_best(self) -> list[Size]:
         """Those that came nearest to passing. A job that misses a requirement today is better off even if slower."""
-        close = {size: tried.shortfall for size, tried in self.tried.items() if tried.shortfall is not None}
+        close = {size: tried.shortfall for size, tried in self._believed.items() if tried.shortfall is not None}
         feasible = (size for size, tried in self.tried.items() if tried.feasible and self.today is None)
         return [*sorted(filter(self._is_worth_it, close), key=close.__getitem__), *sorted(feasible, key=self.cost)]
 

@@ -19,8 +19,9 @@ _MOST_SERIES_POINTS = 300
 _SLOW = "A rerun failed while the machine was slow."
 _CROWDED = "Other programs kept a rerun waiting for a core or the disk."
 _JUMPED = "The machine's speed jumped inside a pair."
-# Each setting comes with a label for the user, and is measured on a fresh TaskManager. The number is the lead-in.
-RunPair = Callable[[Sequence[tuple[str, Setting]], float], Sequence[Measurement]]
+Side = tuple[str, Setting]  # with a label for the user
+# Each side is measured on a fresh TaskManager. The number is the lead-in.
+RunPair = Callable[[Sequence[Side], float], Sequence[Measurement]]
 
 
 class TooSlow(Exception):
@@ -34,6 +35,12 @@ def pair_doubt(pair: Pair, usual_speed: float | None, *, rival_can_run: bool = T
     if repeats.failed_while_slow(pair, usual_speed, rival_can_run=rival_can_run):
         return _SLOW
     return _JUMPED if repeats.speed_jumped(pair) else None
+
+
+def run_in_order(pair: RunPair, finalist: Side, rival: Side, lead_in: float, *, finalist_first: bool) -> Pair:
+    order = 1 if finalist_first else -1
+    own, theirs = pair((finalist, rival)[::order], lead_in)[::order]
+    return Pair(finalist=own, rival=theirs, finalist_first=finalist_first)
 
 
 @dataclass(frozen=True)
@@ -77,13 +84,11 @@ class Reruns:
 
     def _pair(self, step: NextPair) -> Pair:
         contest, done = step.contest, len(step.contest.pairs)
-        sides = [("finalist", contest.finalist), (contest.rival, step.rival)]
-        ordered = sides if step.finalist_first else sides[::-1]
-        labelled = [(f"pair {done + 1}, {side}", setting) for side, setting in ordered]
+        sides = (f"pair {done + 1}, finalist", contest.finalist), (f"pair {done + 1}, {contest.rival}", step.rival)
         # On the same events, a side's compactions would fall alike in every pair, and its luck would pass for a gain.
-        measured = self.pair(labelled, done * EVEN_STEP % 1)
-        runs = {side: _thinned(m, is_first=not done) for (side, _), m in zip(ordered, measured, strict=True)}
-        return Pair(rival=runs[contest.rival], finalist=runs["finalist"], finalist_first=step.finalist_first)
+        pair = run_in_order(self.pair, *sides, done * EVEN_STEP % 1, finalist_first=step.finalist_first)
+        own, rival = (_thinned(m, is_first=not done) for m in (pair.finalist, pair.rival))
+        return pair.model_copy(update={"finalist": own, "rival": rival})
 
     def _add_soak(self, confirmation: Confirmation, contest: Contest) -> None:
         def doubt(soak: Measurement) -> str | None:

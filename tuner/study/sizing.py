@@ -20,7 +20,7 @@ from tuner.search.insight import predicted_entries
 from tuner.search.resizing import cost_of, resized, rungs, size_of
 from tuner.search.sizing import Size, Sizing, Tried, larger_sizes
 from tuner.study.estimate import MOST_SIZES
-from tuner.study.rerunning import RunPair, pair_doubt
+from tuner.study.rerunning import RunPair, pair_doubt, run_in_order
 from tuner.study.retrying import attempts
 from tuner.study.shortlist import failed_settings
 from tuner.study.worker import Study
@@ -133,7 +133,7 @@ class _Steps:
         if confirmation.prefer == "cost" and timings_to_keep(self.today, self.job.require):
             doubt = partial(pair_doubt, usual_speed=self.study.usual_speed)
             *_, last = attempts(partial(self._beside_today, label, setting), doubt, self.study.listener.notice)
-            entry = self.study.entry_of(setting, last.result.finalist)
+            entry = self.study.entry_of(setting, last.result.finalist, slowed=last.doubt is not None)
             confirmation.beside_sizes.append(without_series(last.result.rival))
         else:
             entry = self.study.measure(setting, full_size=True)
@@ -144,10 +144,9 @@ class _Steps:
 
     def _beside_today(self, label: str, setting: Setting) -> Pair:
         done = len(self.confirmation.sizes)
-        sides, order = [(label, setting), ("today's settings beside it", Setting.of(self.today))], (1, -1)[done % 2]
+        sides = (label, setting), ("today's settings beside it", Setting.of(self.today))
         # Between the lead-ins of the reruns, which must not meet the luck that chose their finalist.
-        own, todays = self.pair(sides[::order], (done + 0.5) * EVEN_STEP % 1)[::order]
-        return Pair(finalist=own, rival=todays, finalist_first=order == 1)
+        return run_in_order(self.pair, *sides, (done + 0.5) * EVEN_STEP % 1, finalist_first=done % 2 == 0)
 
     def _finalist(self, setting: Setting) -> Finalist:
         """The shares of the gain, and what the probes showed of the memory split, were those of another size."""

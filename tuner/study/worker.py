@@ -147,22 +147,22 @@ class Study:
         scaled = self._miniatures.measure(setting, anchor) if anchor else None
         measurement, slowed = (scaled[0], False) if scaled else self._at_full_size(setting)
         has_model = self.measures and setting.params and modelled
-        return self.entry_of(setting, measurement).model_copy(
+        return self.entry_of(setting, measurement, slowed=slowed).model_copy(
             update={
                 "token": token,
-                "slowed": slowed,
                 "predicted": expectations(self.fitter, entries, [setting])[0] if has_model else {},
                 "miniature": scaled[1] if scaled else None,
             }
         )
 
-    def entry_of(self, setting: Setting, measurement: Measurement) -> Entry:
+    def entry_of(self, setting: Setting, measurement: Measurement, *, slowed: bool) -> Entry:
         return Entry(
             **dict(measurement) | dict(setting),
             number=len(self.handle.entries),
             is_baseline=not setting.params,
             worker=host() if self.measures else None,
             hardware=self.hardware,
+            slowed=slowed,
         )
 
     @property

@@ -30,6 +30,8 @@ def word(size):
         (run(430), QUIET, "too close"),
         (run(450), QUIET, "worse"),
         (run(200, checkpoint_s=11.5), QUIET, "worse"),
+        (run(800), NOISY, "worse"),
+        (run(500), NOISY, "too close"),  # today's own settings were as slow once
         (run(400), NOISY, "too close"),
         (run(320), NOISY, "too close"),
         (run(320, cost_ratio=0.45), NOISY, "passed"),
@@ -52,8 +54,10 @@ def sized(sizes, beside):
 
 
 def test_a_size_is_judged_by_the_run_beside_it_when_the_machine_drifts():
-    confirmation = sized([run(600), run(380)], [run(1600), run(300)])
-    assert [bool(each.worse) for each in screened_sizes(confirmation, run(400), REQUIRE)] == [False, True]
+    confirmation = sized([run(600), run(900)], [run(800), run(1600)])
+    assert [word(each) for each in screened_sizes(confirmation, run(400), REQUIRE)] == ["passed", "passed"]
+    confirmation = sized([run(190), run(200)], [run(300), run(150)])
+    assert [bool(each.worse) for each in screened_sizes(confirmation, run(600), REQUIRE)] == [False, True]
 
 
 def test_a_failure_of_todays_settings_in_one_pair_does_not_lift_the_bar():

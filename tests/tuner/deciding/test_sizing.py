@@ -55,6 +55,16 @@ def test_a_pass_does_not_count_where_a_larger_size_was_slower_than_today():
     assert Sizing(MEMORIES, CPUS, cost, lambda _: True, tried, TODAY).finalists()[0] == Size(1280, 1.25)
 
 
+def test_a_run_that_was_luck_is_not_the_nearest_miss_either():
+    tried = {
+        Size(2048, 1): Tried(True, feasible=True, shortfall=-0.1),
+        Size(1536, 1): Tried(False, feasible=True, shortfall=0.01),
+        Size(2560, 1): Tried(False, feasible=True),
+        Size(2048, 1.5): Tried(False, feasible=True, shortfall=0.1),
+    }
+    assert Sizing(MEMORIES, CPUS, cost, lambda _: True, tried, TODAY).finalists() == [Size(2048, 1.5)]
+
+
 def test_more_memory_is_tried_where_it_would_spare_a_dearer_cpu():
     tried = {Size(1024, 1.25): Tried(True), Size(1024, 1): Tried(False)}
     assert Sizing(MEMORIES, CPUS, cost, lambda _: True, tried, TODAY).next_size(TODAY) == Size(2048, 1)
