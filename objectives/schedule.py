@@ -7,6 +7,7 @@ from itertools import count
 from flink_config import keys
 from flink_config.options import effective
 from flink_config.sizes import parse_size
+from flink_config.values import parse_int
 from objectives.job import Job
 from objectives.request import Role
 
@@ -46,10 +47,16 @@ def checkpoint_positions(lead_in: float | None) -> Iterator[float]:
         yield CHECKPOINT_AT
 
 
-def cycle_of(job: Job, options: Mapping[str, str], written_bytes_an_interval: float) -> int:
-    """How many intervals pass between two compactions of the newest files. A full write buffer flushes too."""
-    buffer_bytes = parse_size(effective(job.in_force(options), keys.WRITE_BUFFER_SIZE) or "")
-    return math.ceil(LONGEST_CYCLE / (1 + written_bytes_an_interval / job.container.subtasks / buffer_bytes))
+def cycle_of(job: Job, options: Mapping[str, str], table_bytes_an_interval: float) -> int:
+    """How many intervals pass between two compactions of the newest files, in a state table that gets so many bytes.
+
+    Each checkpoint flushes, and so do write buffers that fill before the next one. Too long a cycle only costs time.
+    With too short a one, every run would have the compaction in the same phase, so the flushes are rounded down.
+    """
+    in_force = job.in_force(options)
+    buffer_bytes = parse_size(effective(in_force, keys.WRITE_BUFFER_SIZE) or "")
+    merged = max(1, parse_int(effective(in_force, keys.WRITE_BUFFERS_TO_MERGE) or ""))
+    return math.ceil(LONGEST_CYCLE / (1 + table_bytes_an_interval // (buffer_bytes * merged)))
 
 
 def warm_up_intervals(cycle: int, role: Role) -> int:

@@ -6,7 +6,6 @@ from functools import cached_property
 
 from flink_config import keys
 from flink_config.budget import budget_mode, left_idle
-from flink_config.keys import ROCKSDB
 from flink_config.memory import split_memory
 from flink_config.options import effective
 from flink_config.sizes import MIB, format_size, parse_size
@@ -17,7 +16,6 @@ from search_spaces.size import Reserves
 
 # With either of these, Flink derives the split from the inside out, and a fraction no longer moves the heap.
 _INNER_SIZES = (keys.TASK_HEAP, keys.FLINK_SIZE)
-_MERGE = ROCKSDB + "writebuffer.number-to-merge"
 CANCELLED_BY = {
     keys.PROCESS_SIZE: _INNER_SIZES,
     keys.MANAGED_FRACTION: (keys.MANAGED_SIZE, keys.FIXED_PER_SLOT, keys.USE_MANAGED, *_INNER_SIZES),
@@ -74,6 +72,6 @@ class SearchSpace:
                 options[OVERHEAD + "max"] = format_size((int(wanted) // MIB + 1) * MIB)
         if "number_to_merge" in point:
             # RocksDB would lower it without a word. The advice names what really ran.
-            count = int(effective(options, ROCKSDB + "writebuffer.count") or 2)
-            options[_MERGE] = str(max(1, min(int(point["number_to_merge"]), count - 1)))
+            count = int(effective(options, keys.WRITE_BUFFER_COUNT) or 2)
+            options[keys.WRITE_BUFFERS_TO_MERGE] = str(max(1, min(int(point["number_to_merge"]), count - 1)))
         return self.reserves.kept_in(options) if self.reserves else options

@@ -90,7 +90,7 @@ def wrong_units(subject: Subject) -> Iterator[Finding]:
 
 def silently_changed(subject: Subject) -> Iterator[Finding]:
     count = subject.value(keys.WRITE_BUFFER_COUNT, parse_int)
-    merge_key = ROCKSDB + "writebuffer.number-to-merge"
+    merge_key = keys.WRITE_BUFFERS_TO_MERGE
     merge = subject.value(merge_key, parse_int)
     if count == 1:
         message = "RocksDB keeps at least 2 write buffers; write 2"

@@ -17,6 +17,7 @@ from objectives.real.readings.operators import operator_loads
 from objectives.real.readings.per_event import Reading, per_event
 from objectives.real.readings.read_back import read_back
 from objectives.real.readings.rocksdb_metrics import RocksDbReading
+from objectives.real.readings.table_writes import written_to_a_table
 from objectives.real.trial import Steps, Trial
 from objectives.request import TrialRequest
 from objectives.workloads import SqlWorkload
@@ -88,13 +89,16 @@ class Measuring:
             trial.enter("warm-up")
             running.sampling.page_cache_bytes = self._request.page_cache_bytes
             start_s = running.clock_s()
-            intervals += self.phases.warm_up()
+            if not intervals and self._request.lead_in and isinstance(self.phases, GeneratedPhases):
+                self.phases.lead_in(self._request.lead_in)
+            before = running.counters().metrics
+            intervals += (in_slice := self.phases.warm_up())
             seconds += running.clock_s() - start_s
             running.exchange.remove(_UNTHROTTLED_FLAG)
             readings.append(self.read())
             latest = readings[-1].rocksdb
-            if (written_bytes := latest.grown(readings[0].rocksdb, "bytes_written")) is not None:
-                self._cycle = schedule.cycle_of(trial.job, trial.options, written_bytes / intervals)
+            if (written_bytes := written_to_a_table(readings[-1].counters.metrics, before)) is not None:
+                self._cycle = schedule.cycle_of(trial.job, trial.options, written_bytes / in_slice)
             steady = schedule.cache_is_steady([each.rocksdb.cache_usage for each in readings], latest.cache_capacity)
             wanted = schedule.warm_up_intervals(self._cycle, self._request.role)
             long_enough = round(intervals, 2) >= wanted and seconds >= trial.job.timing.warmup_s / scale

@@ -72,7 +72,7 @@ def _row(job: Job, options: Mapping[str, str]) -> dict[str, float]:
         "arena_bytes": arena_bytes(buffer_bytes, is_flink_1=is_flink_1),
         "shared": shared,
         "buffer_count": max(2, read(options, keys.WRITE_BUFFER_COUNT, parse_int)),
-        "buffers_to_merge": read(options, ROCKSDB + "writebuffer.number-to-merge", parse_int),
+        "buffers_to_merge": read(options, keys.WRITE_BUFFERS_TO_MERGE, parse_int),
         "threads": read(options, ROCKSDB + "thread.num", parse_int),
         "flush_codec": codecs[0],
         "upper_codec": codecs[:2][-1],

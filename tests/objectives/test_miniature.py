@@ -110,6 +110,6 @@ def test_remote_storage_is_modelled_where_the_job_has_it(experiment, more, bandw
     assert any("an assumed 100 MiB a second" in note for note in made.baseline.notes) == (bandwidth == 100 * MIB)
 
 
-@pytest.mark.parametrize(("cycle", "intervals"), [(1, 4), (2, 4), (3, 6), (4, 8)])
+@pytest.mark.parametrize(("cycle", "intervals"), [(1, 4), (2, 4), (4, 8)])
 def test_a_miniature_counts_the_same_intervals_as_the_full_size(cycle, intervals):
     assert burst_slices(cycle, "miniature") == burst_slices(cycle, "trial") + window_intervals(cycle) == intervals

@@ -1,6 +1,6 @@
 """How long the phases go on, and how two trials take turns."""
 
-from itertools import islice, pairwise
+from itertools import islice, pairwise, product
 from unittest.mock import Mock
 
 import pytest
@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from flink_config import keys
 from flink_config.sizes import MIB
+from objectives.real.readings.table_writes import written_to_a_table
 from objectives.real.turns import alone, in_turns
 from objectives.schedule import CHECKPOINT_AT, EVEN_STEP, cache_is_steady, checkpoint_positions, cycle_of
 
@@ -29,11 +30,51 @@ def test_a_cache_is_steady_when_it_is_full_or_has_stopped_filling(usages, steady
 
 
 @pytest.mark.parametrize(
-    ("written", "buffer", "cycle"), [(0, "64m", 4), (64, "64m", 2), (400, "64m", 1), (400, "256m", 2)]
+    ("written", "buffer", "merged", "cycle"),
+    [
+        (0, "64m", 1, 4),
+        (45, "64m", 1, 4),  # the checkpoint comes before the buffer is full
+        (64, "64m", 1, 2),
+        (400, "64m", 1, 1),
+        (400, "256m", 1, 2),
+        (100, "64m", 2, 4),
+    ],
 )
-def test_full_write_buffers_shorten_the_compaction_cycle(experiment, written, buffer, cycle):
+def test_full_write_buffers_shorten_the_compaction_cycle(experiment, written, buffer, merged, cycle):
     job = experiment("name: x\nworkload: deduplication").job
-    assert cycle_of(job, {keys.WRITE_BUFFER_SIZE: buffer}, written * MIB) == cycle
+    options = {keys.WRITE_BUFFER_SIZE: buffer, keys.WRITE_BUFFERS_TO_MERGE: str(merged)}
+    assert cycle_of(job, options, written * MIB) == cycle
+
+
+def metrics_of(databases, slots, written_before):
+    """Each database is its written bytes, and then the stored and the buffered bytes of each table."""
+    metrics = {}
+    for slot, (number, (written, *tables)) in product(range(slots), enumerate(databases)):
+        database = f"v/{slot}.op{'1' * number}"
+        metrics[f"{database}.rocksdb_bytes_written"] = written_before + written
+        for table, (stored, buffered) in enumerate(tables):
+            metrics[f"{database}._state/{table}.rocksdb_live-sst-files-size"] = stored
+            metrics[f"{database}._state/{table}.rocksdb_cur-size-all-mem-tables"] = buffered
+    return metrics
+
+
+@pytest.mark.parametrize(
+    ("databases", "written"),
+    [
+        ([(90, (1000, 26))], 90),
+        ([(90, (1000, 60), (20, 18), (10, 12), (0, 0))], 60),  # an interval join: timers and small tables get a third
+        ([(90, (600, 45), (500, 45))], 45),  # two large sides
+        ([(90, (1000, 26)), (60, (1000, 60))], 60),
+        ([(90, (1000, 26)), (2, (1000, 2))], 90),  # an operator that hardly writes
+        ([(90, (1000, 1), (10, 130))], 0),  # a buffer holds more than was written, for each entry's overhead
+        ([(90, (0, 45), (0, 45))], 45),
+        ([], None),
+    ],
+)
+@pytest.mark.parametrize("slots", [1, 3])
+def test_each_table_has_write_buffers_of_its_own(databases, written, slots):
+    earlier = metrics_of([(0,)] * len(databases), slots, 7)
+    assert written_to_a_table(metrics_of(databases, slots, 7), earlier) == written
 
 
 def interval_lengths(lead_in, count):

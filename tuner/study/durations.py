@@ -4,7 +4,7 @@ The speeds are round figures from the trials in experiments/records, which ran o
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from flink_config.sizes import MIB
 from objectives import miniature, schedule
@@ -19,6 +19,7 @@ _BUILD_EPS = 15_000
 _USUAL_EPS = 9_000  # of a slot that has a core
 _RESTORING_TOGETHER = 1.5  # times as long as one side alone
 _USUAL_LEAD_IN = 0.4
+_FINALISTS_BUFFERS = 4  # times today's
 
 
 def state_bytes(job: Job) -> int:
@@ -51,6 +52,7 @@ class Durations:
     job: Job
     rate_eps: float
     capacity_eps: float
+    buffer_factor: float = 1  # the write buffers, against today's
 
     @property
     def _is_generated(self) -> bool:
@@ -64,7 +66,8 @@ class Durations:
     def _cycle(self) -> int:
         profile = self.job.workload.profile
         written_bytes = self.rate_eps * self.job.interval_s * profile.writes * profile.entry_bytes
-        return schedule.cycle_of(self.job, self.job.baseline, written_bytes)
+        table_bytes = written_bytes / self.job.container.subtasks
+        return schedule.cycle_of(self.job, self.job.baseline, table_bytes / self.buffer_factor)
 
     def _unpaced_s(self, slices: int, least_s: float) -> float:
         slice_s = max(schedule.LEAST_SLICE_S, self._interval_work_s)
@@ -100,8 +103,9 @@ class Durations:
     def pair_s(self) -> float:
         if not self._is_generated:
             return 2 * self.trial_s()
-        side_s = self._slices_s("rerun") + _USUAL_LEAD_IN * self._interval_work_s
-        return _RESTORING_TOGETHER * launch_s(self.job) + 2 * side_s
+        sides = (self, replace(self, buffer_factor=_FINALISTS_BUFFERS))
+        sides_s = sum(side._slices_s("rerun") + _USUAL_LEAD_IN * self._interval_work_s for side in sides)
+        return _RESTORING_TOGETHER * launch_s(self.job) + sides_s
 
     def soak_s(self, asked_s: float) -> float:
         """The restart restores once more, and then catches up."""

@@ -32,6 +32,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("case", choices=cases(), nargs="?")
     parser.add_argument("--count", type=int, help="pairs with each rival (4), settings (10), or confirmations (20)")
     parser.add_argument("--seed", type=int, default=12, help="of `miniature`; another gives settings not seen before")
+    parser.add_argument("--defaults-only", action="store_true", help="`compare` leaves the other rivals for later")
     parser.add_argument("--runner", choices=get_args(RunnerName), default="docker")
     parser.add_argument("--records", type=Path, default=RECORDS, help="the folder of the records")
     given = parser.parse_args(arguments)
@@ -44,7 +45,7 @@ def main(arguments: list[str] | None = None) -> None:
         parser.error("--count must be 1 or more")
     if given.runner == "surrogate" and given.records.resolve() == RECORDS.resolve():
         parser.error("predictions do not belong among the records; give --records another folder")
-    bench = Bench(Records(given.records, given.case), given.runner, given.count, given.seed)
+    bench = Bench(Records(given.records, given.case), given.runner, given.count, given.seed, given.defaults_only)
     # A study takes the machine itself. Steps are imported late, because the peers need PyTorch.
     with nullcontext() if given.step == "study" else bench.machine():
         import_module(f"{__package__}.{given.step}").run(bench)

@@ -27,6 +27,7 @@ class Bench:
     runner_name: RunnerName
     count: int | None
     seed: int
+    defaults_only: bool = False
 
     @property
     def path(self) -> Path:

@@ -41,8 +41,10 @@ def _rivals(bench: Bench, rate_eps: float) -> dict[str, Options]:
         baseline = bench.run("rules baseline", bench.trial(defaults, rate_eps))
         return {"options": strong_rule(experiment, baseline).options}
 
-    # Recorded, so that all pairs of a rule have the same settings.
     rivals: dict[str, Options] = {"defaults": defaults}
+    if bench.defaults_only:
+        return rivals
+    # Recorded, so that all pairs of a rule have the same settings.
     rivals["strong rule"] = bench.records.once("rule", strong, rule="strong")["options"]
     if isinstance(runner, RealRunner):  # the rule reads a running JVM
         changes = partial(operators_rule, runner, experiment.job, rate_eps)

@@ -30,7 +30,7 @@ class GeneratedPhases(Phases):
         self._request, self._paced = request, PacedInput(running.exchange)
         self._now_s = running.exchange.now_s
         self._throughput_eps = request.rate_eps or _FIRST_GUESS_EPS  # of the latest unpaced slice
-        self._lead_in, self._positions = request.lead_in, checkpoint_positions(request.lead_in)
+        self._positions = checkpoint_positions(request.lead_in)
         self._latencies_ms: list[float] = []
         self._burst_events, self._burst_s = 0, 0.0
         self.figures["rate_eps"] = request.rate_eps
@@ -53,10 +53,11 @@ class GeneratedPhases(Phases):
     def events(self, counters: Counters) -> float:
         return self._paced.segment.last
 
+    def lead_in(self, intervals: float) -> None:
+        """Takes events with no checkpoint, so that each rerun measures others."""
+        self._release(intervals * self._interval_events, checkpoint_at=None)
+
     def warm_up(self) -> float:
-        lead_in, self._lead_in = self._lead_in, None
-        if lead_in:
-            self._release(lead_in * self._interval_events, checkpoint_at=None)
         events = self._release(self.intervals_a_slice * self._interval_events, checkpoint_at=CHECKPOINT_AT)[0]
         # A capacity run has just corrected its guess of the rate.
         return events / self._interval_events

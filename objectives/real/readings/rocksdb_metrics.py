@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 _PREFIX = "state.backend.rocksdb.metrics."
-_PROPERTIES = ("block-cache-capacity", "block-cache-usage", "live-sst-files-size", "num-running-compactions")
+STORED, BUFFERED = "live-sst-files-size", "cur-size-all-mem-tables"  # the bytes of a state table
+_PROPERTIES = ("block-cache-capacity", "block-cache-usage", STORED, BUFFERED, "num-running-compactions")
 _TICKERS = ("block-cache-hit", "block-cache-miss", "bytes-written", "stall-micros", "compaction-write-bytes")
 PROPERTY_OPTIONS = {_PREFIX + name: "true" for name in _PROPERTIES}
 # On Flink 2.x these leak native memory at each restart (FLINK-39923), so a soak does without them.
@@ -66,6 +67,6 @@ class RocksDbReading:
             "write_stall_s": stall_us and stall_us / 1e6,
             "written_bytes": written and int(written),
             "compaction_bytes": compacted and int(compacted),
-            "state_bytes": int(self.totals.get("live-sst-files-size", 0)),
+            "state_bytes": int(self.totals.get(STORED, 0)),
             "block_cache_bytes": self.cache_capacity,
         }
