@@ -19,7 +19,7 @@ flink:
   execution.checkpointing.incremental: true
   execution.checkpointing.interval: 8s
   execution.checkpointing.dir: s3://bucket/checkpoints
-  state.backend.rocksdb.writebuffer.size: 16m
+  state.backend.rocksdb.writebuffer.size: 14m    # well under an interval's writes, so both sizes find one cycle
   taskmanager.memory.managed.size: 128m
 measure: {warmup: 1s, window: 4s, burst: 1s}
 """
