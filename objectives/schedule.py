@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
 
 from flink_config import keys
-from flink_config.options import effective
+from flink_config.lookup import read
 from flink_config.sizes import parse_size
 from flink_config.values import parse_int
 from objectives.job import Job
@@ -54,8 +54,8 @@ def cycle_of(job: Job, options: Mapping[str, str], table_bytes_an_interval: floa
     With too short a one, every run would have the compaction in the same phase, so the flushes are rounded down.
     """
     in_force = job.in_force(options)
-    buffer_bytes = parse_size(effective(in_force, keys.WRITE_BUFFER_SIZE) or "")
-    merged = max(1, parse_int(effective(in_force, keys.WRITE_BUFFERS_TO_MERGE) or ""))
+    buffer_bytes = read(in_force, keys.WRITE_BUFFER_SIZE, parse_size)
+    merged = max(1, read(in_force, keys.WRITE_BUFFERS_TO_MERGE, parse_int))
     return math.ceil(LONGEST_CYCLE / (1 + table_bytes_an_interval // (buffer_bytes * merged)))
 
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from objectives.measurement import OperatorLoad
-from objectives.real.readings.rocksdb_metrics import MARK
+from objectives.real.readings.rocksdb_metrics import MARK, STORED
 
 RECORDS = re.compile(r"\d+\.[^.]+\.numRecords(In|Out)$")
 KEY_COUNT_OPTION = {"state.backend.rocksdb.metrics.estimate-num-keys": "true"}
@@ -41,7 +41,7 @@ def operator_counts(metrics: Mapping[str, float]) -> dict[tuple[str, str], Opera
             bool(each["stateful"]),
             each["numRecordsIn"],
             each["numRecordsOut"],
-            each["rocksdb_live-sst-files-size"],
+            each[f"rocksdb_{STORED}"],
             each["rocksdb_estimate-num-keys"],
         )
         for key, each in sums.items()
